@@ -1,0 +1,89 @@
+// Package formats holds Table, the value that stages exchange, and its Arrow, Parquet, text and NumPy codecs.
+package formats
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Table is named columns of equal length. It is immutable once handed on, so tables may share columns.
+type Table struct {
+	Columns []Column
+	Meta    map[string]string
+}
+
+// A Column is one named column of a Table.
+type Column struct {
+	Name   string
+	Values Values
+}
+
+// Rows returns the number of rows.
+func (t *Table) Rows() int {
+	if len(t.Columns) == 0 {
+		return 0
+	}
+	return t.Columns[0].Values.Len()
+}
+
+// Names returns the column names in order.
+func (t *Table) Names() []string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// Column returns the values of the column that IndexOf finds, or nil.
+func (t *Table) Column(name string) Values {
+	if i := IndexOf(t.Names(), name); i >= 0 {
+		return t.Columns[i].Values
+	}
+	return nil
+}
+
+// IndexOf returns the position of name in names, or -1. It ignores case, but an exact match wins.
+func IndexOf(names []string, name string) int {
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
+}
+
+// Take returns a copy of the given rows, in the given order, with the same metadata.
+func (t *Table) Take(rows []int) *Table {
+	return t.mapValues(func(v Values) Values { return v.Take(rows) })
+}
+
+// Slice returns the rows from..to-1, which share their memory and metadata with t.
+func (t *Table) Slice(from, to int) *Table {
+	return t.mapValues(func(v Values) Values { return v.Slice(from, to) })
+}
+
+func (t *Table) mapValues(change func(Values) Values) *Table {
+	columns := make([]Column, len(t.Columns))
+	for i, column := range t.Columns {
+		columns[i] = Column{column.Name, change(column.Values)}
+	}
+	return &Table{Columns: columns, Meta: t.Meta}
+}
+
+// Validate reports columns that differ in length or share a name.
+func (t *Table) Validate() error {
+	seen := make(map[string]bool, len(t.Columns))
+	for _, column := range t.Columns {
+		if seen[column.Name] {
+			return fmt.Errorf("two columns are named %q", column.Name)
+		}
+		seen[column.Name] = true
+		if column.Values == nil {
+			return fmt.Errorf("column %q has no values", column.Name)
+		}
+		if rows := column.Values.Len(); rows != t.Rows() {
+			return fmt.Errorf("column %q has %d rows, but column %q has %d", column.Name, rows, t.Columns[0].Name, t.Rows())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package ensemble
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+)
+
+// SameTime reports whether two times differ only by rounding error. The tolerance is relative, so
+// that any unit of time works. It covers sums of thousands of steps, yet keeps Unix times 2 ms apart distinct.
+func SameTime(a, b float64) bool {
+	return a == b || math.Abs(a-b) <= 1e-12*min(math.Abs(a), math.Abs(b))
+}
+
+// A Snapshot is the rows From..To-1, which share a time.
+type Snapshot struct {
+	Time     float64
+	From, To int
+}
+
+// Len returns the number of rows.
+func (s Snapshot) Len() int { return s.To - s.From }
+
+// Of returns the snapshot's part of each column.
+func (s Snapshot) Of(columns [][]float64) [][]float64 {
+	parts := make([][]float64, len(columns))
+	for i, column := range columns {
+		parts[i] = column[s.From:s.To:s.To]
+	}
+	return parts
+}
+
+// Snapshots groups the rows by time, earliest first.
+func (e *Ensemble) Snapshots() []Snapshot {
+	var snapshots []Snapshot
+	from := 0
+	for row := 1; row <= len(e.T); row++ {
+		if row == len(e.T) || !SameTime(e.T[row-1], e.T[row]) {
+			snapshots = append(snapshots, Snapshot{e.T[from], from, row})
+			from = row
+		}
+	}
+	return snapshots
+}
+
+// At returns the position of the snapshot at a time, or -1.
+func At(snapshots []Snapshot, time float64) int {
+	i := sort.Search(len(snapshots), func(i int) bool { return snapshots[i].Time > time || SameTime(snapshots[i].Time, time) })
+	if i < len(snapshots) && SameTime(snapshots[i].Time, time) {
+		return i
+	}
+	return -1
+}
+
+// A Path is the rows of one trajectory, earliest first.
+type Path struct {
+	ID   int64
+	Rows []int
+}
+
+// Paths groups the rows by id, lowest first. Without ids, one row per time is one path with ID 0,
+// and for any other ensemble the result is nil.
+func (e *Ensemble) Paths() []Path {
+	if e.ID == nil && len(e.Snapshots()) != len(e.T) {
+		return nil
+	}
+	var paths []Path
+	position := map[int64]int{}
+	for row := range e.T {
+		var id int64
+		if e.ID != nil {
+			id = e.ID[row]
+		}
+		i, seen := position[id]
+		if !seen {
+			i, position[id] = len(paths), len(paths)
+			paths = append(paths, Path{ID: id})
+		}
+		paths[i].Rows = append(paths[i].Rows, row)
+	}
+	slices.SortFunc(paths, func(a, b Path) int { return cmp.Compare(a.ID, b.ID) })
+	return paths
+}
+
+// StartKey is the metadata key under which a prediction keeps its Starts.
+const StartKey = "driftline.start"
+
+// Starts maps the id of each predicted path to the time of the known state that it continues.
+type Starts map[int64]float64
+
+// String returns the text to store under StartKey.
+func (s Starts) String() string {
+	text, _ := json.Marshal(map[int64]float64(s)) // fails only on times that are not finite, which no ensemble has
+	return string(text)
+}
+
+// Starts returns what is stored under StartKey, which is nothing unless the ensemble is a prediction.
+func (e *Ensemble) Starts() (Starts, error) {
+	var starts Starts
+	if text, ok := e.Meta[StartKey]; ok {
+		if err := json.Unmarshal([]byte(text), &starts); err != nil {
+			return nil, fmt.Errorf("the metadata %s is damaged: %w", StartKey, err)
+		}
+	}
+	return starts, nil
+}
