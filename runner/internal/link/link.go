@@ -1,0 +1,61 @@
+// Package link holds the runner's side of a stage's inputs and files.
+package link
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/driftline/driftline/formats"
+)
+
+// TableExtension is the extension of every output that a stage returns as a table.
+const TableExtension = ".arrow"
+
+// A Link leads from a setting to content. Loading a pipeline says where the content comes from,
+// the scheduler names it, and the executor makes it readable.
+type Link struct {
+	// Stage is the address of the stage whose Output this is, or empty for an outside file.
+	Stage, Output string
+	// Origin is the absolute path of an outside file.
+	Origin    string
+	Extension string
+
+	// Object is the content's name in the store, and all that a key holds of it.
+	Object string
+
+	File  func() (string, error)
+	Table func() (*formats.Table, error)
+}
+
+// Outside links to the file at an absolute path.
+func Outside(path string) *Link { return &Link{Origin: path, Extension: Extension(path)} }
+
+var plainExtension = regexp.MustCompile(`^\.[a-z0-9]{1,16}$`)
+
+// Extension returns a file's extension in lower case, or nothing if it is unfit for an object's name.
+func Extension(path string) string {
+	if extension := strings.ToLower(filepath.Ext(path)); plainExtension.MatchString(extension) {
+		return extension
+	}
+	return ""
+}
+
+// Marshal writes a link, which may be nil, as JSON.
+func Marshal(l *Link) ([]byte, error) {
+	if l == nil {
+		return []byte("null"), nil
+	}
+	return json.Marshal(l.Object)
+}
+
+// Unmarshal reverses Marshal.
+func Unmarshal(text []byte, l **Link) error {
+	var object *string
+	if err := json.Unmarshal(text, &object); err != nil || object == nil {
+		return err
+	}
+	*l = &Link{Object: *object, Extension: Extension(*object)}
+	return nil
+}
