@@ -70,7 +70,7 @@ func (t *Table) mapValues(change func(Values) Values) *Table {
 	return &Table{Columns: columns, Meta: t.Meta}
 }
 
-// Validate reports columns that differ in length or share a name.
+// Validate reports columns that are malformed, differ in length or share a name.
 func (t *Table) Validate() error {
 	seen := make(map[string]bool, len(t.Columns))
 	for _, column := range t.Columns {
@@ -80,6 +80,9 @@ func (t *Table) Validate() error {
 		seen[column.Name] = true
 		if column.Values == nil {
 			return fmt.Errorf("column %q has no values", column.Name)
+		}
+		if vectors, ok := column.Values.(Vectors); ok && (vectors.Width < 1 || len(vectors.Data)%vectors.Width != 0) {
+			return fmt.Errorf("column %q has %d numbers in lists of %d", column.Name, len(vectors.Data), vectors.Width)
 		}
 		if rows := column.Values.Len(); rows != t.Rows() {
 			return fmt.Errorf("column %q has %d rows, but column %q has %d", column.Name, rows, t.Columns[0].Name, t.Rows())

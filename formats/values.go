@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -113,50 +112,4 @@ func convert[To, From number](values []From) []To {
 		converted[i] = To(value)
 	}
 	return converted
-}
-
-// Concat joins one or more parts of the same kind end to end. Ints among Floats become Floats.
-func Concat(parts ...Values) (Values, error) {
-	if len(parts) == 1 {
-		return parts[0], nil
-	}
-	parts = slices.Clone(parts)
-	if slices.ContainsFunc(parts, func(part Values) bool { _, ok := part.(Floats); return ok }) {
-		for i, part := range parts {
-			if floats, ok := AsFloats(part); ok {
-				parts[i] = floats
-			}
-		}
-	}
-	for _, part := range parts {
-		if part.Kind() != parts[0].Kind() {
-			return nil, fmt.Errorf("it holds both %s and %s", parts[0].Kind(), part.Kind())
-		}
-	}
-	switch first := parts[0].(type) {
-	case Floats:
-		return concat[Floats](parts), nil
-	case Ints:
-		return concat[Ints](parts), nil
-	case Strings:
-		return concat[Strings](parts), nil
-	case Bools:
-		return concat[Bools](parts), nil
-	case Bytes:
-		return concat[Bytes](parts), nil
-	case Vectors:
-		for i, part := range parts {
-			parts[i] = Floats(part.(Vectors).Data)
-		}
-		return Vectors{first.Width, concat[Floats](parts)}, nil
-	}
-	return nil, errors.New("it holds values of an unknown type")
-}
-
-func concat[S ~[]E, E any](parts []Values) S {
-	typed := make([]S, len(parts))
-	for i, part := range parts {
-		typed[i] = any(part).(S)
-	}
-	return slices.Concat(typed...)
 }
