@@ -1,0 +1,122 @@
+package optimize
+
+import (
+	"errors"
+	"math"
+
+	"github.com/driftline/driftline/internal/kernel"
+)
+
+// An Objective gives a loss and its gradient, which is valid until the next call. The step number keys
+// its random draws.
+type Objective[T kernel.Float] interface {
+	Gradient(step int, params []T) (loss float64, gradient []T)
+}
+
+// A Schedule sets the learning rate of each step.
+type Schedule struct {
+	Rate   float64
+	Steps  int
+	Cosine bool // falls to a hundredth of Rate over the steps; else it is constant
+}
+
+// At returns the rate of a step.
+func (s Schedule) At(step int) float64 {
+	const floor = 0.01
+	if !s.Cosine {
+		return s.Rate
+	}
+	return s.Rate * (floor + (1-floor)*(1+math.Cos(math.Pi*float64(step)/float64(s.Steps)))/2)
+}
+
+// ErrDiverged says that the loss or its gradient is no longer finite.
+var ErrDiverged = errors.New("training diverged: the loss or its gradient is no longer a finite number")
+
+// Moments is Adam's running mean of a gradient and of its square.
+type Moments[T kernel.Float] struct {
+	Betas        [2]float64
+	Mean, Square []T
+	updates      int
+	step         kernel.AdamStep
+}
+
+// NewMoments returns the moments of a gradient of the size.
+func NewMoments[T kernel.Float](size int, betas [2]float64) *Moments[T] {
+	return &Moments[T]{Betas: betas, Mean: kernel.Aligned[T](size), Square: kernel.Aligned[T](size)}
+}
+
+// Update takes one Adam step on scale times the gradient.
+func (m *Moments[T]) Update(params, gradient []T, scale, rate float64) {
+	const epsilon = 1e-8
+	m.updates++
+	meanBias := 1 - math.Pow(m.Betas[0], float64(m.updates))
+	rootBias := math.Sqrt(1 - math.Pow(m.Betas[1], float64(m.updates)))
+	m.step = kernel.AdamStep{
+		Rate: rate * rootBias / meanBias, Beta1: m.Betas[0], Beta2: m.Betas[1],
+		Epsilon: epsilon * rootBias, GradientScale: scale,
+	}
+	kernel.Best[T]().Adam(params, gradient, m.Mean, m.Square, &m.step)
+}
+
+// Persist saves or restores the moments.
+func (m *Moments[T]) Persist(s *State) {
+	Keep(s, m.Mean, m.Square)
+	KeepNumber(s, &m.updates)
+}
+
+// Adam is the method of Kingma and Ba, with nothing added but that it skips a step whose gradient is
+// not finite.
+type Adam[T kernel.Float] struct {
+	Params    []T
+	objective Objective[T]
+	schedule  Schedule
+	moments   *Moments[T]
+	watch     divergenceWatch[T]
+}
+
+// NewAdam starts from a copy of the values.
+func NewAdam[T kernel.Float](objective Objective[T], start []float64, schedule Schedule, betas [2]float64) *Adam[T] {
+	a := &Adam[T]{Params: kernel.Aligned[T](len(start)), objective: objective, schedule: schedule, moments: NewMoments[T](len(start), betas)}
+	Convert(a.Params, start)
+	return a
+}
+
+// Step implements Method.
+func (a *Adam[T]) Step(step int) (float64, bool, error) {
+	loss, gradient := a.objective.Gradient(step, a.Params)
+	usable, err := a.watch.check(loss, gradient)
+	if usable {
+		a.moments.Update(a.Params, gradient, 1, a.schedule.At(step))
+	}
+	return loss, false, err
+}
+
+// Persist implements Method.
+func (a *Adam[T]) Persist(s *State) {
+	Keep(s, a.Params)
+	a.moments.Persist(s)
+	KeepNumber(s, &a.watch.skipped)
+}
+
+// A divergenceWatch tells an unlucky batch from a model that has diverged.
+type divergenceWatch[T kernel.Float] struct {
+	skipped int // steps in a row
+	call    kernel.Call[T]
+	square  [1]T
+}
+
+func (w *divergenceWatch[T]) check(loss float64, gradient []T) (usable bool, err error) {
+	const patience = 20
+	row := kernel.View[T]{Data: gradient, ColStride: 1}
+	w.square[0] = 0
+	w.call = kernel.Call[T]{Dst: kernel.View[T]{Data: w.square[:], ColStride: 1}, A: row, B: row, Rows: 1, Cols: len(gradient)}
+	kernel.Best[T]().RowDot(&w.call)
+	if finite(loss) && finite(float64(w.square[0])) {
+		w.skipped = 0
+		return true, nil
+	}
+	if w.skipped++; w.skipped >= patience {
+		return false, ErrDiverged
+	}
+	return false, nil
+}
