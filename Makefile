@@ -1,0 +1,40 @@
+# Only `bench` and `lint` need more than Go and make.
+export CGO_ENABLED := 0
+PYTHON ?= python3
+GOLANGCI_LINT ?= golangci-lint
+RUFF ?= ruff
+
+.PHONY: build demo test test-portable cross lint generate bench reproduce
+
+build:
+	go build -o bin/driftline ./cmd/driftline
+
+demo: build
+	bin/driftline run pipelines/double-well.hcl
+
+test:
+	go test ./...
+
+# The same tests on the plain Go kernels, which processors without AVX2 use.
+test-portable:
+	go test -tags noasm ./...
+
+cross:
+	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/driftline
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/driftline
+	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/driftline
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+	go vet ./...
+	$(RUFF) check .
+
+generate:
+	go generate ./...
+
+# ONLY names some rows, as in `make bench ONLY=simulate-1d`.
+bench: build
+	$(PYTHON) testdata/bench/workloads.py bin/driftline $(ONLY)
+
+reproduce: build
+	go run ./testdata/reproduce bin/driftline $(ONLY)
