@@ -48,9 +48,13 @@ func (e *Ensemble) Snapshots() []Snapshot {
 
 // At returns the position of the snapshot at a time, or -1.
 func At(snapshots []Snapshot, time float64) int {
-	i := sort.Search(len(snapshots), func(i int) bool { return snapshots[i].Time > time || SameTime(snapshots[i].Time, time) })
-	if i < len(snapshots) && SameTime(snapshots[i].Time, time) {
-		return i
+	next := sort.Search(len(snapshots), func(i int) bool { return snapshots[i].Time >= time })
+	for i := max(next-1, 0); i < min(next+1, len(snapshots)); i++ {
+		// Near zero only the step between snapshots tells what is rounding error.
+		step := snapshots[min(i+1, len(snapshots)-1)].Time - snapshots[max(i-1, 0)].Time
+		if SameTime(snapshots[i].Time, time) || math.Abs(snapshots[i].Time-time) <= 1e-10*step {
+			return i
+		}
 	}
 	return -1
 }
