@@ -138,10 +138,13 @@ func (c *compiler) pending(n *graph.Node) bool {
 
 // store puts n at dst, with no copy where it can.
 func (c *compiler) store(n *graph.Node, dst operand, level graph.Level) {
-	if c.pending(n) && n.Level == level {
+	switch {
+	case n.Op == graph.Detach:
+		c.store(n.Args[0], dst, level)
+	case c.pending(n) && n.Level == level:
 		c.compute(n, dst)
 		c.placed[n] = dst
-	} else {
+	default:
 		c.emit(level, copyOp, n.Width, 0, dst, c.value(n))
 	}
 }

@@ -66,3 +66,15 @@ type Machine[T kernel.Float] interface {
 func Rows[T kernel.Float](data []T, stride int) kernel.View[T] {
 	return kernel.View[T]{Data: data, RowStride: stride, ColStride: 1}
 }
+
+// NewMatrix returns zeros, in rows an odd number of cache lines apart, which then do not collide in the cache.
+func NewMatrix[T kernel.Float](rows, samples int) kernel.View[T] {
+	lanes := kernel.Lanes[T]()
+	stride := ((samples+lanes-1)/lanes | 1) * lanes
+	return Rows(kernel.Aligned[T](rows*stride), stride)
+}
+
+// Row returns the first values of row i.
+func Row[T kernel.Float](matrix kernel.View[T], i, samples int) []T {
+	return matrix.Data[i*matrix.RowStride:][:samples]
+}

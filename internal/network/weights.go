@@ -23,7 +23,9 @@ type Tensor struct {
 // Add appends a matrix of zeros.
 func (w *Weights) Add(name string, rows, cols int) Tensor {
 	t := Tensor{Name: name, Offset: len(w.Values), Rows: rows, Cols: cols}
-	w.Tensors, w.Values = append(w.Tensors, t), append(w.Values, make([]float64, t.Size())...)
+	if t.Size() > 0 {
+		w.Tensors, w.Values = append(w.Tensors, t), append(w.Values, make([]float64, t.Size())...)
+	}
 	return t
 }
 

@@ -1,71 +1,47 @@
 package optimize
 
 import (
-	"math"
-
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/driftline/driftline/internal/kernel"
 )
 
-// A Whitening is the basis in which a given metric is the identity, so that a step of the learning rate
+// A Whitening is a basis in which a given metric is the identity, so that a step of the learning rate
 // has the same effect in every direction, whatever the parameters' units.
-type Whitening struct {
-	scale   []float64 // 1 / sqrt of the metric's diagonal
-	root    *mat.Dense
-	product product
-	spare   []float64
-}
+type Whitening struct{ factor blas64.Triangular }
 
 // NewWhitening returns the basis of the identity metric.
 func NewWhitening(size int) *Whitening {
-	w := &Whitening{scale: make([]float64, size), root: identity(size), spare: make([]float64, size)}
-	floats.AddConst(1, w.scale)
-	return w
+	return &Whitening{blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: size, Stride: size, Data: identity(size).RawMatrix().Data}}
 }
 
-// Set adopts a positive definite metric. It takes the symmetric inverse root of the correlations, which
-// changes little when they do, so Adam's moments stay valid.
-func (w *Whitening) Set(metric mat.Symmetric) {
-	n := len(w.scale)
-	for i := range n {
-		w.scale[i] = 1 / math.Sqrt(metric.At(i, i))
+// Set adopts the metric, and overwrites it, unless it is not positive definite. The basis is its Cholesky
+// factor, which changes little when the metric does, so Adam's moments stay valid.
+func (w *Whitening) Set(metric *mat.SymDense) {
+	if factor, ok := lapack64.Potrf(metric.RawSymmetric()); ok {
+		w.factor = factor
 	}
-	correlation := mat.NewSymDense(n, nil)
-	for i := range n {
-		for j := i; j < n; j++ {
-			correlation.SetSym(i, j, metric.At(i, j)*w.scale[i]*w.scale[j])
-		}
-	}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(correlation, true) {
-		return
-	}
-	var vectors mat.Dense
-	eigen.VectorsTo(&vectors)
-	values := eigen.RawValues()
-	vectors.Apply(func(_, j int, v float64) float64 { return v / math.Sqrt(math.Sqrt(max(values[j], 1e-10))) }, &vectors)
-	w.root.Mul(&vectors, vectors.T())
 }
 
 // Observe implements Basis.
 func (w *Whitening) Observe(_, _ []float64) {}
 
 // Into implements Basis.
-func (w *Whitening) Into(gradient []float64) {
-	floats.MulTo(w.spare, gradient, w.scale)
-	w.product.of(gradient, dense(w.spare, 1), dense(w.root.RawMatrix().Data, len(w.scale)), false)
-}
+func (w *Whitening) Into(gradient []float64) { w.solve(blas.Trans, gradient) }
 
 // OutOf implements Basis.
-func (w *Whitening) OutOf(step []float64) {
-	w.product.of(w.spare, dense(step, 1), dense(w.root.RawMatrix().Data, len(w.scale)), false)
-	floats.MulTo(step, w.spare, w.scale)
+func (w *Whitening) OutOf(step []float64) { w.solve(blas.NoTrans, step) }
+
+func (w *Whitening) solve(t blas.Transpose, x []float64) {
+	blas64.Trsv(t, w.factor, blas64.Vector{N: len(x), Inc: 1, Data: x})
 }
 
 // Persist implements Basis.
-func (w *Whitening) Persist(s *State) { Keep(s, w.scale, w.root.RawMatrix().Data) }
+func (w *Whitening) Persist(s *State) { Keep(s, w.factor.Data) }
 
 // An Eigenbasis follows the principal axes of a weight matrix's gradients, on both its sides. Adam in
 // this basis is SOAP (Vyas et al., arXiv 2409.11321).
@@ -123,7 +99,9 @@ func (a *axes) turn() {
 }
 
 // Into implements Basis.
-func (e *Eigenbasis) Into(gradient []float64) { e.sandwich(e.left.transposed, gradient, e.right.vectors) }
+func (e *Eigenbasis) Into(gradient []float64) {
+	e.sandwich(e.left.transposed, gradient, e.right.vectors)
+}
 
 // OutOf implements Basis.
 func (e *Eigenbasis) OutOf(step []float64) { e.sandwich(e.left.vectors, step, e.right.transposed) }

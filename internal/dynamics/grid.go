@@ -1,0 +1,35 @@
+package dynamics
+
+import "math"
+
+// A Leg is the equal steps that lead to one of the wanted times. It has none if that is the start.
+type Leg struct {
+	Start, Step float64
+	Count       int
+}
+
+// Legs cuts the way from t0 through the rising times into the fewest steps of at most dt that land on each.
+func Legs(t0, dt float64, times []float64) []Leg {
+	const slack = 1e-6 // steps; keeps 0.3 / 0.01 from counting as more than 30
+	legs := make([]Leg, len(times))
+	for i, t := range times {
+		legs[i].Start = t0
+		if t > t0 {
+			legs[i].Count = int(min(max(math.Ceil((t-t0)/dt-slack), 1), math.MaxInt32))
+			legs[i].Step = (t - t0) / float64(legs[i].Count)
+		}
+		t0 = t
+	}
+	return legs
+}
+
+// Time returns when step k of the leg begins.
+func (l Leg) Time(k int) float64 { return l.Start + float64(k)*l.Step }
+
+// Steps returns the number of steps in all the legs.
+func Steps(legs []Leg) (steps int) {
+	for _, leg := range legs {
+		steps += leg.Count
+	}
+	return steps
+}

@@ -1,0 +1,151 @@
+package dynamics
+
+import (
+	"unsafe"
+
+	"github.com/driftline/driftline/formula"
+	"github.com/driftline/driftline/internal/engine"
+	"github.com/driftline/driftline/internal/graph"
+	"github.com/driftline/driftline/internal/kernel"
+	"github.com/driftline/driftline/internal/random"
+)
+
+// A Scheme returns the state one step after x.
+type Scheme func(x, t, dt, dW *graph.Node) *graph.Node
+
+// A Rollout is a time loop that can be run backwards for its gradient. It keeps every state and draw.
+type Rollout[T kernel.Float] struct {
+	legs     []Leg
+	dim      int
+	noiseDim int
+	tapeSize int // for one step of one chunk; 0 if each step is recomputed instead
+	program  engine.Program[T]
+	newNoise func() *noiseSource[T]
+}
+
+// NewRollout compiles the loop for a batch in the given chunks.
+func NewRollout[T kernel.Float](compile engine.Compiler[T], system *formula.System, scheme Scheme, legs []Leg, chunks []engine.Chunk) *Rollout[T] {
+	const tapeBudget = 256 << 20 // bytes; beyond it the tape would not repay its memory
+	g, most := graph.New(), 0
+	for _, chunk := range chunks {
+		most = max(most, chunk.Samples)
+	}
+	x, dW, clock := g.Input(len(system.State)), g.Input(max(system.NoiseDimension, 1)), g.SharedInput(2)
+	r := &Rollout[T]{legs: legs, dim: x.Width, noiseDim: dW.Width, newNoise: noiseSources[T](system, most)}
+	r.program = compile(engine.Function{
+		Inputs: []*graph.Node{x}, Givens: []*graph.Node{dW, clock}, Samples: most,
+		Outputs: []*graph.Node{scheme(x, clock.At(0), clock.At(1), dW)},
+	})
+	if size := r.program.TapeSize(most); size*len(chunks)*Steps(legs)*int(unsafe.Sizeof(T(0))) <= tapeBudget {
+		r.tapeSize = size
+	}
+	return r
+}
+
+// A Runner runs a rollout on one thread.
+type Runner[T kernel.Float] struct {
+	*Rollout[T]
+	machine engine.Machine[T]
+	noise   *noiseSource[T]
+	batch   engine.Batch[T]
+	clock   kernel.View[T]
+	call    kernel.Call[T]
+}
+
+// NewRunner returns a runner for another thread.
+func (r *Rollout[T]) NewRunner() *Runner[T] {
+	return &Runner[T]{Rollout: r, machine: r.program.NewMachine(), noise: r.newNoise(), clock: engine.Rows(make([]T, 2), 1)}
+}
+
+// Paths is the memory of one chunk's way through the loop.
+type Paths[T kernel.Float] struct {
+	engine.Chunk
+	dim, noiseDim int
+	ends          []int // the number of steps up to the end of each leg
+	states, noise kernel.View[T]
+	adjoints      [2]kernel.View[T]
+	tape          []T
+	taped         bool
+}
+
+// NewPaths returns the memory for a chunk.
+func (r *Rollout[T]) NewPaths(chunk engine.Chunk) *Paths[T] {
+	p, steps := &Paths[T]{Chunk: chunk, dim: r.dim, noiseDim: r.noiseDim}, 0
+	for _, leg := range r.legs {
+		steps += leg.Count
+		p.ends = append(p.ends, steps)
+	}
+	p.states, p.noise = engine.NewMatrix[T]((steps+1)*r.dim, chunk.Samples), engine.NewMatrix[T](steps*r.noiseDim, chunk.Samples)
+	p.adjoints = [2]kernel.View[T]{engine.NewMatrix[T](r.dim, chunk.Samples), engine.NewMatrix[T](r.dim, chunk.Samples)}
+	p.tape = kernel.Aligned[T](steps * r.tapeSize)
+	return p
+}
+
+// State returns the states after a number of steps. The caller sets those after none.
+func (p *Paths[T]) State(steps int) kernel.View[T] {
+	return engine.Rows(p.states.Data[steps*p.dim*p.states.RowStride:], p.states.RowStride)
+}
+
+// End returns the states at the end of a leg.
+func (p *Paths[T]) End(leg int) kernel.View[T] { return p.State(p.ends[leg]) }
+
+// Replace overwrites one path with another. Numbers that are not finite would spoil the gradient even
+// where their seeds are zero.
+func (p *Paths[T]) Replace(path, with int) {
+	for _, matrix := range [...]kernel.View[T]{p.states, p.noise} {
+		for first := 0; first < len(matrix.Data); first += matrix.RowStride {
+			matrix.Data[first+path] = matrix.Data[first+with]
+		}
+	}
+	p.taped = false
+}
+
+// Forward takes the paths through every leg. Backward may follow only if record is set.
+func (r *Runner[T]) Forward(p *Paths[T], params []T, key random.Key, record bool) {
+	p.taped = record && r.tapeSize > 0
+	r.machine.Bind(params, nil)
+	step := 0
+	for _, leg := range r.legs {
+		for k := range leg.Count {
+			b := r.at(p, step, leg, k)
+			r.noise.fill(b.Givens[0], key, step, p.Chunk, leg.Step)
+			b.Outputs = append(b.Outputs[:0], p.State(step+1))
+			r.machine.Forward(b)
+			step++
+		}
+	}
+}
+
+// Backward adds to the gradient, and returns the adjoint of the first states. seed returns the derivative
+// of the loss by the states at the end of a leg.
+func (r *Runner[T]) Backward(p *Paths[T], params, gradient []T, seed func(leg int) kernel.View[T]) kernel.View[T] {
+	adjoint, spare := p.adjoints[0], p.adjoints[1]
+	clear(adjoint.Data)
+	outputs := r.batch.Outputs
+	r.batch.Outputs = nil
+	r.machine.Bind(params, gradient)
+	for l := len(r.legs) - 1; l >= 0; l-- {
+		r.call = kernel.Call[T]{Dst: adjoint, A: adjoint, B: seed(l), Rows: r.dim, Cols: p.Samples}
+		kernel.Best[T]().Add(&r.call)
+		for leg, k := r.legs[l], r.legs[l].Count-1; k >= 0; k-- {
+			b := r.at(p, p.ends[l]-leg.Count+k, leg, k)
+			b.Seeds, b.Adjoints = append(b.Seeds[:0], adjoint), append(b.Adjoints[:0], spare)
+			r.machine.Backward(b)
+			adjoint, spare = spare, adjoint
+		}
+	}
+	r.machine.Flush()
+	r.batch.Outputs = outputs
+	return adjoint
+}
+
+// at points the batch at the numbered step, which is step k of the leg.
+func (r *Runner[T]) at(p *Paths[T], step int, leg Leg, k int) *engine.Batch[T] {
+	b, dW := &r.batch, engine.Rows(p.noise.Data[step*p.noiseDim*p.noise.RowStride:], p.noise.RowStride)
+	r.clock.Data[0], r.clock.Data[1] = T(leg.Time(k)), T(leg.Step)
+	b.Samples, b.Inputs, b.Givens = p.Samples, append(b.Inputs[:0], p.State(step)), append(b.Givens[:0], dW, r.clock)
+	if b.Tape = nil; p.taped {
+		b.Tape = p.tape[step*r.tapeSize:][:r.tapeSize]
+	}
+	return b
+}

@@ -1,0 +1,95 @@
+// Package matching holds the losses that compare generated samples with unpaired data, and gives their
+// gradients by the samples.
+package matching
+
+import (
+	"github.com/driftline/driftline/internal/engine"
+	"github.com/driftline/driftline/internal/kernel"
+	"github.com/driftline/driftline/internal/optimize"
+	"github.com/driftline/driftline/internal/parallel"
+	"github.com/driftline/driftline/internal/random"
+)
+
+// A Cloud is Count points, one in each column of a matrix of Dim rows.
+type Cloud[T kernel.Float] struct {
+	kernel.View[T]
+	Dim, Count int
+}
+
+// NewCloud returns points at the origin.
+func NewCloud[T kernel.Float](dim, count int) Cloud[T] {
+	return Cloud[T]{engine.NewMatrix[T](dim, count), dim, count}
+}
+
+// Row returns one coordinate of every point.
+func (c Cloud[T]) Row(i int) []T { return engine.Row(c.View, i, c.Count) }
+
+// Part returns count points from the first on, in the same memory.
+func (c Cloud[T]) Part(first, count int) Cloud[T] {
+	c.Data, c.Count = c.Data[first:], count
+	return c
+}
+
+// Pick fills c with points of the source, drawn with replacement. Their positions among all that the
+// key draws start at first, a multiple of random.Block. It overwrites picks, a number for each point.
+func (c Cloud[T]) Pick(source Cloud[T], key random.Key, first int, picks []float64) {
+	picks = picks[:c.Count]
+	random.Uniform(picks, key, 0, first)
+	for i := range c.Dim {
+		from, to := source.Row(i), c.Row(i)
+		for j, u := range picks {
+			to[j] = from[min(int(u*float64(len(from))), len(from)-1)]
+		}
+	}
+}
+
+// A Sample is generated points, and the place for the loss's derivative by them, which starts as zeros.
+type Sample[T kernel.Float] struct{ Points, Gradient Cloud[T] }
+
+// A Loss is the mean distance between some clouds of data and a sample for each.
+type Loss[T kernel.Float] interface {
+	// Compare returns the loss of the samples from the last call of draw, which it calls at least once,
+	// and sets their gradients. The key is new at every step.
+	Compare(step int, key random.Key, draw func(round int, last bool) []Sample[T]) float64
+	Persist(*optimize.State)
+}
+
+// Fewest is the fewest points that a sample needs to count. Below it, as when nearly all are truncated
+// away, a distance says more about chance than about the model.
+const Fewest = 8
+
+// separately is the Loss of a distance that takes each sample alone and keeps no state.
+type separately[T kernel.Float] struct {
+	pool      *parallel.Pool
+	distances []float64
+	task      func(worker, cloud int)
+	step      int
+	key       random.Key
+	samples   []Sample[T]
+}
+
+// A distance adds weight times its gradient to that of the sample.
+type distance[T kernel.Float] func(worker, cloud, step int, key random.Key, s Sample[T], weight float64) float64
+
+func newSeparately[T kernel.Float](pool *parallel.Pool, clouds int, measure distance[T]) Loss[T] {
+	l := &separately[T]{pool: pool, distances: make([]float64, clouds)}
+	l.task = func(worker, cloud int) {
+		// Standardised data are about 1 from anything that overlaps them, so no overlap must not score 0.
+		l.distances[cloud] = 1
+		if s := l.samples[cloud]; s.Points.Count >= Fewest {
+			l.distances[cloud] = measure(worker, cloud, l.step, l.key.Split(cloud), s, 1/float64(clouds))
+		}
+	}
+	return l
+}
+
+func (l *separately[T]) Compare(step int, key random.Key, draw func(int, bool) []Sample[T]) (mean float64) {
+	l.step, l.key, l.samples = step, key, draw(0, true)
+	l.pool.Run(len(l.distances), l.task)
+	for _, d := range l.distances {
+		mean += d / float64(len(l.distances))
+	}
+	return mean
+}
+
+func (l *separately[T]) Persist(*optimize.State) {}
