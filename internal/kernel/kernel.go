@@ -5,6 +5,8 @@
 // not check bounds: the caller must pass views that hold every element the sizes name.
 package kernel
 
+//go:generate go run -tags noasm ./gen
+
 import "unsafe"
 
 // Float is an element type that has kernels.

@@ -54,7 +54,7 @@ func plain[T Float]() *Set[T] {
 		RowSum:    rowSum[T],
 		Transpose: transpose[T],
 		Adam:      adam[T],
-		SortLanes: sortLanes[T],
+		SortLanes: sortNetwork[T]{pass: plainSortPass[T], levels: 1}.sortLanes,
 		Normal:    normal[T],
 		Uniform:   uniform[T],
 	}
@@ -139,12 +139,12 @@ func sigmoid(x float64) float64 {
 
 func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
 
-// negligibleMoment is the size below which Adam sets a moment to zero. The moments of a weight with
+// NegligibleMoment is the size below which Adam sets a moment to zero. The moments of a weight with
 // no gradient would otherwise decay into subnormal numbers, which are a hundred times slower.
-const negligibleMoment = 1e-34
+const NegligibleMoment = 1e-34
 
 func adam[T Float](params, gradient, mean, square []T, step *AdamStep) {
-	flush := func(x T) T { return choose(max(x, -x) < negligibleMoment, 0, x) }
+	flush := func(x T) T { return choose(max(x, -x) < NegligibleMoment, 0, x) }
 	for i := range params {
 		g := T(step.GradientScale) * gradient[i]
 		mean[i] = flush(T(step.Beta1)*mean[i] + T(1-step.Beta1)*g)
