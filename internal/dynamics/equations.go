@@ -11,6 +11,7 @@ import (
 	"github.com/driftline/driftline/internal/graph"
 	"github.com/driftline/driftline/internal/kernel"
 	"github.com/driftline/driftline/internal/network"
+	"github.com/driftline/driftline/internal/ode"
 	"github.com/driftline/driftline/internal/symbolic"
 )
 
@@ -19,8 +20,10 @@ type Equations struct {
 	*formula.System
 	Functions []Function // one for each of Networks
 	// Raw has an unbounded number for each of Unknowns. It is the last tensor that New adds.
-	Raw     network.Tensor
-	unknown map[string]int
+	Raw network.Tensor
+	// Midpoint makes a step of an ODE take its slope halfway, which is of second order.
+	Midpoint bool
+	unknown  map[string]int
 }
 
 // A Function is a network between two changes of units.
@@ -101,7 +104,7 @@ func Reader(values []*graph.Node) func(params []float64) []float64 {
 }
 
 // Lower returns some of the system's formulas at the state x and the time t. For a flock's alignment,
-// x is the distance.
+// x leads from one member to another.
 func (e *Equations) Lower(x, t *graph.Node, exprs ...*formula.Expr) []*graph.Node {
 	return e.lower(x, t, Function.Apply, exprs)
 }
@@ -110,13 +113,13 @@ func (e *Equations) lower(x, t *graph.Node, apply func(Function, *graph.Node) *g
 	scope := symbolic.Scope{
 		Graph: x.Graph,
 		Variable: func(name string) (*graph.Node, error) {
-			switch {
-			case name == formula.Time:
-				return t, nil
-			case e.Alignment != nil:
-				return x, nil
+			if i := slices.Index(e.State, name); i >= 0 {
+				return x.At(i), nil
 			}
-			return x.At(slices.Index(e.State, name)), nil
+			if name == formula.Time {
+				return t, nil
+			}
+			return x.Square().Sum().Sqrt(), nil
 		},
 		Parameter: func(name string) *graph.Node { return e.Unknown(x.Graph, e.unknown[name]) },
 		Network: func(name string, inputs *graph.Node) *graph.Node {
@@ -135,10 +138,30 @@ func (e *Equations) Field(x, t *graph.Node) *graph.Node {
 	return graph.Join(e.Lower(x, t, e.Drift...)...)
 }
 
-// Coefficients returns the drift's elements and the diffusion's entries at x and t.
-func (e *Equations) Coefficients(x, t *graph.Node) (drift, diffusion []*graph.Node) {
-	all := e.Lower(x, t, e.Formulas()...)
+// Coefficients returns the drift's elements and the diffusion's entries for a step of dt from x and t.
+func (e *Equations) Coefficients(x, t, dt *graph.Node) (drift, diffusion []*graph.Node) {
+	if e.Midpoint {
+		half := dt.Scale(0.5)
+		x, t = x.Add(e.Field(x, t).Mul(half)), t.Add(half)
+	}
+	all := e.Lower(x, t, e.Formulas()[:len(e.Drift)+len(e.Diffusion)]...)
 	return all[:len(e.Drift)], all[len(e.Drift):]
+}
+
+// Slopes returns the constructor of the drift that an ODE solver needs.
+func (e *Equations) Slopes(params []float64) func() ode.Field {
+	g := graph.New()
+	x, t := g.Input(len(e.State)), g.Input(1)
+	program := engine.Native[float64](engine.Function{Givens: []*graph.Node{x, t}, Outputs: []*graph.Node{e.Field(x, t).Detach()}, Samples: ode.Columns})
+	return func() ode.Field {
+		m, b := program.NewMachine(), &engine.Batch[float64]{}
+		m.Bind(params, nil)
+		return func(dst, t, y []float64) {
+			n := len(t)
+			b.Samples, b.Givens, b.Outputs = n, append(b.Givens[:0], engine.Rows(y, n), engine.Rows(t, n)), append(b.Outputs[:0], engine.Rows(dst, n))
+			m.Forward(b)
+		}
+	}
 }
 
 // Euler returns the Euler-Maruyama step x + drift dt + diffusion dW. For an ODE, dW may be nil.

@@ -1,6 +1,9 @@
 package dynamics
 
-import "math"
+import (
+	"fmt"
+	"math"
+)
 
 // A Leg is the equal steps that lead to one of the wanted times. It has none if that is the start.
 type Leg struct {
@@ -32,4 +35,16 @@ func Steps(legs []Leg) (steps int) {
 		steps += leg.Count
 	}
 	return steps
+}
+
+// CheckWork refuses a simulation that would run for days. A step of a path takes the given number of updates.
+func CheckWork(paths, updates int, legs []Leg) error {
+	const mostSteps, mostWork = 1e9, 1e14
+	steps := float64(Steps(legs))
+	work := steps * float64(paths) * float64(updates)
+	if steps > mostSteps || work > mostWork {
+		return fmt.Errorf("%d paths would take %.3g steps each and %.3g updates in all, and the limits are %.3g and %.3g; raise dt, or ask for fewer paths or earlier times",
+			paths, steps, work, mostSteps, mostWork)
+	}
+	return nil
 }

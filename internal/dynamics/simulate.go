@@ -30,7 +30,7 @@ type Divergence struct {
 }
 
 func (d *Divergence) Error() string {
-	return fmt.Sprintf("path %d is no longer finite between t = %g and t = %g", d.Path, d.After, d.Before)
+	return fmt.Sprintf("path %d is no longer finite between t = %g and t = %g; check the equations and the starting points, or lower dt", d.Path, d.After, d.Before)
 }
 
 // Run starts from a column for each coordinate, and returns columns that hold all the paths at the end of
@@ -113,7 +113,7 @@ func (s Simulation) steppers(block int) func() *stepper {
 	dim := len(e.State)
 	x, dW := g.Input(dim), g.Input(max(e.NoiseDimension, 1))
 	euler := func(t, dt, dW *graph.Node) *graph.Node {
-		drift, diffusion := e.Coefficients(x, t)
+		drift, diffusion := e.Coefficients(x, t, dt)
 		return e.Euler(x, dt, dW, drift, diffusion).Detach()
 	}
 	clock := g.SharedInput(2)

@@ -58,7 +58,10 @@ func simplify(op Op, args []*Node) *Node {
 	case op == Select && a.Is(1):
 		return args[1]
 	case op == Pow:
-		return smallPower(a, b)
+		if power := smallPower(a, b); power != nil || !positive(a) {
+			return power
+		}
+		return Apply(Log, a).Mul(b).Exp()
 	}
 	return nil
 }
@@ -69,6 +72,14 @@ var folds = map[Op]func(a, b float64) float64{
 	Sub: func(a, b float64) float64 { return a - b },
 	Mul: func(a, b float64) float64 { return a * b },
 	Div: func(a, b float64) float64 { return a / b },
+}
+
+// positive reports whether n's form shows that it is above 0, as max(r, 0.01) or 1 + x² do.
+func positive(n *Node) bool {
+	constant := func(n *Node) bool { c, ok := n.constant(); return ok && c > 0 }
+	square := func(n *Node) bool { return n.Op == Sqrt || n.Op == Abs || n.Op == Mul && n.Args[0] == n.Args[1] }
+	return n.Op == Max && slices.ContainsFunc(n.Args, constant) ||
+		n.Op == Add && slices.ContainsFunc(n.Args, constant) && slices.ContainsFunc(n.Args, square)
 }
 
 // smallPower writes whole powers and square roots with vector kernels, which Pow has not.

@@ -73,3 +73,20 @@ func (w *Weights) Load(table *formats.Table) error {
 	}
 	return nil
 }
+
+// Holds reports whether a model table has room for a network's hidden layers and some further values.
+// It keeps a damaged structure from asking for more memory than the table itself takes.
+func Holds(table *formats.Table, hidden []int, further int) bool {
+	room, previous := 0, 1
+	for _, column := range table.Columns {
+		values, _ := column.Values.(formats.Vectors)
+		room += len(values.Data)
+	}
+	for _, width := range hidden {
+		if width < 1 || width > room/previous {
+			return false
+		}
+		room, previous = room-width*previous, width
+	}
+	return 0 <= further && further <= room
+}
