@@ -9,6 +9,7 @@ import (
 
 	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
 // Suggest returns a sentence, with a leading space, on what was meant by a name that is none of the
@@ -61,6 +62,15 @@ func distinct(diags hcl.Diagnostics) hcl.Diagnostics {
 func unknownName(reference hcl.Traversal, candidates []string) hcl.Diagnostics {
 	name := reference.RootName()
 	return problem(reference[0].SourceRange(), "Unknown name", "Nothing here is named %q.%s", name, Suggest(name, candidates))
+}
+
+// suggestFunctions adds a guess to HCL's error about a function, which looks only in the innermost context.
+func suggestFunctions(diags hcl.Diagnostics, ctx *hcl.EvalContext) {
+	for _, d := range diags {
+		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallUnknownDiagExtra](d); ok {
+			d.Detail += Suggest(call.CalledFunctionName(), functionsIn(ctx))
+		}
+	}
 }
 
 // suggestAttributes adds a guess to HCL's errors about var.nmae and var.n-1.

@@ -44,6 +44,13 @@ func namesIn(ctx *hcl.EvalContext) (names []string) {
 	return names
 }
 
+func functionsIn(ctx *hcl.EvalContext) (names []string) {
+	for ; ctx != nil; ctx = ctx.Parent() {
+		names = slices.AppendSeq(names, maps.Keys(ctx.Functions))
+	}
+	return names
+}
+
 // Evaluate returns the value of an expression from Parse, within the limits on its work and size. The
 // value is unknown after an error.
 func Evaluate(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
@@ -60,6 +67,7 @@ func Evaluate(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnos
 	v, more := expr.Value(inner)
 	more = distinct(more)
 	suggestAttributes(more, references, inner)
+	suggestFunctions(more, inner)
 	diags = diags.Extend(more)
 	switch {
 	case steps < 0:

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -17,9 +19,9 @@ func Root() *hcl.EvalContext {
 	functions := map[string]function.Function{
 		"chomp": stdlib.ChompFunc, "chunklist": stdlib.ChunklistFunc, "coalesce": stdlib.CoalesceFunc,
 		"coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc,
-		"contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc,
-		"flatten": stdlib.FlattenFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc,
-		"join": stdlib.JoinFunc, "jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc,
+		"distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc,
+		"flatten": stdlib.FlattenFunc,
+		"join":    stdlib.JoinFunc, "jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc,
 		"keys": stdlib.KeysFunc, "lookup": stdlib.LookupFunc, "lower": stdlib.LowerFunc, "merge": stdlib.MergeFunc,
 		"regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc, "replace": stdlib.ReplaceFunc,
 		"reverse": stdlib.ReverseListFunc, "setintersection": stdlib.SetIntersectionFunc,
@@ -34,6 +36,9 @@ func Root() *hcl.EvalContext {
 		"tostring": stdlib.MakeToFunc(cty.String),
 
 		"tonumber":   define(func(args []cty.Value) (cty.Value, error) { return valueOf(numeric(args[0])) }, "value"),
+		"contains":   define(contains, "list", "value"),
+		"format":     narrow(stdlib.FormatFunc),
+		"formatlist": narrow(stdlib.FormatListFunc),
 		"length":     define(length, "collection"),
 		"setproduct": defineVariadic(setProduct, "first", "others"),
 		"ceil":       rounding(math.Ceil),
@@ -145,6 +150,37 @@ func length(args []cty.Value) (cty.Value, error) {
 	return cty.NumberIntVal(int64(args[0].LengthInt())), nil
 }
 
+// contains gives a condition where the answer depends on a column.
+func contains(args []cty.Value) (cty.Value, error) {
+	list, wanted := args[0], args[1]
+	if !holdsFormula(list) && !holdsFormula(wanted) || !isSequence(list) {
+		return stdlib.Contains(list, wanted)
+	}
+	found := cty.False
+	for _, element := range list.AsValueSlice() {
+		same, err := compare(Equal, wanted, element)
+		if err == nil {
+			found, err = apply(Or, []cty.Value{found, same})
+		}
+		if err != nil {
+			return cty.NilVal, err
+		}
+	}
+	return found, nil
+}
+
+var wideVerb = regexp.MustCompile(`%[-+# .0-9]*[1-9][0-9]{4}`)
+
+// narrow keeps a format function from filling the memory with padding.
+func narrow(format function.Function) function.Function {
+	return defineVariadic(func(args []cty.Value) (cty.Value, error) {
+		if text, _ := stringOf(args[0]); wideVerb.MatchString(strings.ReplaceAll(text, "%%", "")) {
+			return cty.NilVal, function.NewArgErrorf(0, "a width or precision must be below 10000")
+		}
+		return format.Call(args)
+	}, "format", "values")
+}
+
 func setProduct(args []cty.Value) (cty.Value, error) {
 	size := 1.0
 	for _, arg := range args {
@@ -218,7 +254,7 @@ func numberList(count int, element func(i float64) float64) cty.Value {
 }
 
 func sum(args []cty.Value) (cty.Value, error) {
-	if list := args[0]; !isList(list) && (list.IsNull() || !list.Type().IsSetType()) {
+	if list := args[0]; !isSequence(list) {
 		return cty.NilVal, function.NewArgErrorf(0, "a list is required, not %s", describe(list))
 	}
 	terms, err := convertAll(args[0].AsValueSlice(), numeric)

@@ -182,7 +182,7 @@ func compare(op Op, a, b cty.Value) (cty.Value, error) {
 }
 
 func holdsFormula(v cty.Value) bool {
-	if isList(v) || isMap(v) {
+	if isSequence(v) || isMap(v) {
 		return slices.ContainsFunc(v.AsValueSlice(), holdsFormula)
 	}
 	return v.Type() == exprType

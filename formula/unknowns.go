@@ -68,11 +68,9 @@ type networkBlock struct {
 
 func (d *decoder) declareNetwork(block *hcl.Block) {
 	n := &networkBlock{Network{Name: block.Labels[0], Hidden: []int{32, 32}, Outputs: 1, Activation: Activations[0]}, block.LabelRanges[0]}
-	for ctx := d.ctx; ctx != nil; ctx = ctx.Parent() {
-		if _, taken := ctx.Functions[n.Name]; taken || !spellable(n.Name) {
-			d.report(n.at, "Invalid network name", "%q is taken, or is not made of letters, digits and _. Choose another name.", n.Name)
-			return
-		}
+	if slices.Contains(functionsIn(d.ctx), n.Name) || !spellable(n.Name) {
+		d.report(n.at, "Invalid network name", "%q is taken, or is not made of letters, digits and _. Choose another name.", n.Name)
+		return
 	}
 	content, diags := block.Body.Content(networkSchema)
 	d.diags = d.diags.Extend(diags)

@@ -127,6 +127,11 @@ func isList(v cty.Value) bool {
 	return !v.IsNull() && v.IsKnown() && (v.Type().IsTupleType() || v.Type().IsListType())
 }
 
+// isSequence is for where the order of the elements does not matter.
+func isSequence(v cty.Value) bool {
+	return isList(v) || !v.IsNull() && v.IsKnown() && v.Type().IsSetType()
+}
+
 func isMap(v cty.Value) bool {
 	return !v.IsNull() && v.IsKnown() && (v.Type().IsObjectType() || v.Type().IsMapType())
 }
