@@ -9,6 +9,7 @@ import (
 	"github.com/driftline/driftline/internal/dynamics"
 	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/kernel"
+	"github.com/driftline/driftline/internal/linalg"
 	"github.com/driftline/driftline/internal/optimize"
 	"github.com/driftline/driftline/internal/parallel"
 	"github.com/driftline/driftline/internal/random"
@@ -114,11 +115,11 @@ func newRuler(offset, size int) *ruler {
 func (g *gauge[T]) measure(r *ruler, values []float64, held int) {
 	n := len(r.units)
 	g.anchor(values)
-	slopes := mat.NewDense(n, len(g.base), nil)
+	slopes := engine.NewMatrix[float64](n, len(g.base))
 	// A parameter that hardly matters now may matter soon, so a step may change it only by so much.
 	farthest := func(i int) float64 { return 3 * max(math.Abs(values[r.offset+i]), 1) }
 	for i := range n {
-		row := slopes.RawRowView(i)
+		row := engine.Row(slopes, i, len(g.base))
 		for try, settled := 0, false; try < rescalings && !settled; try++ {
 			h := nudge * r.units[i]
 			g.move(row, r.offset+i, h)
@@ -127,10 +128,13 @@ func (g *gauge[T]) measure(r *ruler, values []float64, held int) {
 			settled = nudge*r.units[i] > h/4 && nudge*r.units[i] < 4*h
 		}
 	}
-	metric := mat.NewSymDense(n, nil)
-	metric.SymOuterK(1, slopes)
+	products, metric := linalg.NewSolver(g.sampler.pool, n), mat.NewSymDense(n, nil)
+	products.SetGram(linalg.Matrix{View: slopes, Rows: n, Cols: len(g.base)})
 	for i := range n {
-		metric.SetSym(i, i, metric.At(i, i)*(1+1e-7)+1/(farthest(i)*farthest(i)))
+		for j := range i {
+			metric.SetSym(j, i, products.Gram(i, j))
+		}
+		metric.SetSym(i, i, products.Gram(i, i)*(1+1e-7)+1/(farthest(i)*farthest(i)))
 		if r.offset+i == held {
 			metric.SetSym(i, i, metric.At(i, i)*1e20)
 		}
