@@ -123,6 +123,9 @@ func TestParseGoesOnAfterAPower(t *testing.T) {
 	if attributes, _ := file.Body.JustAttributes(); len(attributes) != 2 || string(file.Bytes) != source {
 		t.Errorf("got %d attributes of %q", len(attributes), file.Bytes)
 	}
+	if _, broken := Parse([]byte(source+"c = (\n"), "test"); !Usable(diags) || Usable(broken) {
+		t.Errorf("usable after powers: %v; after a syntax error: %v", Usable(diags), Usable(broken))
+	}
 }
 
 // inScope returns the canonical text of each attribute of a stage, in the order of their names.

@@ -2,7 +2,9 @@ package formula
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -33,6 +35,15 @@ func ParseExpression(src []byte, filename string) (hcl.Expression, hcl.Diagnosti
 	return expr, diags.Extend(more)
 }
 
+// Usable reports whether what Parse or ParseExpression returned with these diagnostics is worth checking
+// for other mistakes. After a syntax error it is not, since parts of it are missing.
+func Usable(diags hcl.Diagnostics) bool {
+	return !slices.ContainsFunc(diags, func(d *hcl.Diagnostic) bool { return d.Severity == hcl.DiagError && d.Extra != (wasMended{}) })
+}
+
+// wasMended is the Extra of an error that screen took out of the source.
+type wasMended struct{}
+
 // screen finds the mistakes that HCL explains badly, and returns a source of the same layout without
 // them, so that the file's other mistakes are found too. It returns nil for one that is unsafe to parse.
 func screen(src []byte, filename string) (mended []byte, diags hcl.Diagnostics) {
@@ -43,6 +54,7 @@ func screen(src []byte, filename string) (mended []byte, diags hcl.Diagnostics) 
 	}
 	mended = bytes.Clone(src)
 	replace := func(at hcl.Range, with byte) {
+		diags[len(diags)-1].Extra = wasMended{}
 		copy(at.SliceBytes(mended), append([]byte{with}, bytes.Repeat([]byte{' '}, at.End.Byte-at.Start.Byte-1)...))
 	}
 	for i, token := range tokens {
@@ -51,6 +63,8 @@ func screen(src []byte, filename string) (mended []byte, diags hcl.Diagnostics) 
 		case token.Type == hclsyntax.TokenNumberLit && outOfRange(token.Bytes):
 			diags = diags.Extend(problem(at, "Number out of range", "Numbers are 64-bit floats, from about 1e-323 to 1e308 in size."))
 			replace(at, '1')
+		case token.Type == hclsyntax.TokenIdent && !utf8.Valid(token.Bytes): // HCL lets some of these through
+			diags = diags.Extend(problem(at, "Invalid character encoding", "Save the file as UTF-8."))
 		case token.Type == hclsyntax.TokenStar && tokens[i+1].Type == hclsyntax.TokenStar:
 			last, at = i+1, hcl.RangeBetween(at, tokens[i+1].Range)
 			fallthrough
