@@ -4,6 +4,7 @@ package train
 import (
 	"github.com/driftline/driftline/formats"
 	"github.com/driftline/driftline/internal/engine"
+	"github.com/driftline/driftline/internal/engine/gorgonia"
 	"github.com/driftline/driftline/internal/kernel"
 	"github.com/driftline/driftline/runner/stage"
 )
@@ -24,7 +25,10 @@ var outputs = []stage.Output{
 	{Name: "history", Doc: "The loss and each named unknown during training, in at most 1000 rows."},
 }
 
-func compiler[T kernel.Float](Training) engine.Compiler[T] {
+func compiler[T kernel.Float](t Training) engine.Compiler[T] {
+	if t.Engine == "gorgonia" {
+		return gorgonia.Compile[T]
+	}
 	return engine.Native[T]
 }
 
