@@ -28,7 +28,7 @@ type Env struct {
 	// done with the table when it returns.
 	Checkpoint func(state *formats.Table) error
 
-	// Keep stores the content of an output that has an Extension.
+	// Keep stores the content of an output that is a raw file.
 	Keep func(output string, content io.Reader) error
 	// Scratch makes an empty folder, which is removed when the stage ends.
 	Scratch func() (string, error)

@@ -29,9 +29,9 @@ type Type struct {
 type Output struct {
 	Name string
 	Doc  string
-	// Extension, such as ".svg", marks a raw file, which Run hands to Env.Keep. Other outputs are
-	// tables, which Run returns.
-	Extension string
+	// File, such as "plot.svg", marks a raw file, which Run hands to Env.Keep. Only its extension
+	// counts. Other outputs are tables, which Run returns.
+	File string
 	// Optional says that some runs leave it out. A stage that reads it then fails, quoting Doc.
 	Optional bool
 	// Summary marks a small table that is printed when a run ends and compared by diff.
@@ -45,7 +45,9 @@ type Stage interface {
 	Run(ctx context.Context, env *Env) (Outputs, error)
 }
 
-// Outputs holds the tables that a stage made, by output name.
+// Outputs holds the tables that a stage made, by output name. Of a table under the name of a raw
+// file, only Meta counts: it amends the file's own when that is read as a table, and an empty value
+// removes its key.
 type Outputs map[string]*formats.Table
 
 // A Validator checks what tags cannot. It is called before anything runs, once every attribute
@@ -60,6 +62,13 @@ type Drawer interface {
 	Draws() bool
 }
 
+// A Sizer is a Stage whose settings say how much memory it needs. A pipeline that asks for more than
+// the machine has is refused before anything runs, and stages run together only if they fit.
+type Sizer interface {
+	// Memory returns a lower bound in bytes, and the attribute that it chiefly depends on.
+	Memory() (bytes float64, attribute string)
+}
+
 // A Declarer is a Stage whose outputs depend on its settings. They replace Type.Outputs.
 type Declarer interface {
 	DeclaredOutputs() []Output
@@ -70,8 +79,8 @@ type Scoper interface {
 	Scope() (names map[string]map[string]string)
 }
 
-// A Resolver is a Stage that looks outside the pipeline to set its derived fields. It is called
-// after Validate, and never on the struct that runs.
+// A Resolver is a Stage that looks outside the pipeline to set its derived fields, or tidy others.
+// It is called after Validate, and never on the struct that runs.
 type Resolver interface {
 	Resolve(site Site) []Problem
 }
@@ -82,6 +91,8 @@ type Site struct {
 	Dir string
 	// Seeded says that the block has a seed attribute.
 	Seeded bool
+	// LookPath is exec.LookPath, remembered while the pipeline loads.
+	LookPath func(name string) (string, error)
 }
 
 // A Problem is a mistake in a stage's settings. Returned by Validate or, as an error, by Run, it is

@@ -22,6 +22,19 @@ func (in Input) Table() (*formats.Table, error) { return in.Link.Table() }
 // Path returns the input's file in the cache, checked against its hash. It must not be changed.
 func (in Input) Path() (string, error) { return in.Link.File() }
 
+// Meta returns the metadata of the input as a table. Only an Arrow file is read to find it, so any
+// input may be asked.
+func (in Input) Meta() map[string]string {
+	if in.Extension() == link.TableExtension {
+		if table, err := in.Table(); err == nil {
+			return table.Meta
+		}
+	}
+	var amendments formats.Table
+	in.Link.Amend(&amendments)
+	return amendments.Meta
+}
+
 // Extension returns the extension of the input's file, such as ".arrow".
 func (in Input) Extension() string { return in.Link.Extension }
 

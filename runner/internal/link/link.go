@@ -22,11 +22,30 @@ type Link struct {
 	Origin    string
 	Extension string
 
-	// Object is the content's name in the store, and all that a key holds of it.
-	Object string
+	Content
 
 	File  func() (string, error)
 	Table func() (*formats.Table, error)
+}
+
+// Content is all that a key holds of a link.
+type Content struct {
+	// Object is the name in the store.
+	Object string `json:"object"`
+	// Meta amends the metadata of a raw file that is read as a table. An empty value removes its key.
+	Meta map[string]string `json:"meta"`
+}
+
+// Amend applies Meta to a table that nothing else holds yet.
+func (c Content) Amend(table *formats.Table) {
+	if table.Meta == nil && c.Meta != nil {
+		table.Meta = map[string]string{}
+	}
+	for key, value := range c.Meta {
+		if table.Meta[key] = value; value == "" {
+			delete(table.Meta, key)
+		}
+	}
 }
 
 // Outside links to the file at an absolute path.
@@ -47,15 +66,22 @@ func Marshal(l *Link) ([]byte, error) {
 	if l == nil {
 		return []byte("null"), nil
 	}
+	if len(l.Meta) > 0 {
+		return json.Marshal(l.Content)
+	}
 	return json.Marshal(l.Object)
 }
 
 // Unmarshal reverses Marshal.
 func Unmarshal(text []byte, l **Link) error {
-	var object *string
-	if err := json.Unmarshal(text, &object); err != nil || object == nil {
-		return err
+	var content Content
+	if json.Unmarshal(text, &content.Object) != nil {
+		if err := json.Unmarshal(text, &content); err != nil {
+			return err
+		}
 	}
-	*l = &Link{Object: *object, Extension: Extension(*object)}
+	if content.Object != "" {
+		*l = &Link{Content: content, Extension: Extension(content.Object)}
+	}
 	return nil
 }

@@ -29,6 +29,7 @@ func Input(table *formats.Table) stage.Input {
 func File(path string) stage.File {
 	content := link.Outside(path)
 	content.File = func() (string, error) { return path, nil }
+	content.Table = func() (*formats.Table, error) { return formats.ReadFile(path) }
 	return stage.File{Name: path, Content: stage.Input{Link: content}}
 }
 

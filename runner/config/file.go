@@ -1,0 +1,192 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/driftline/driftline/formula"
+	"github.com/driftline/driftline/runner/internal/schema"
+)
+
+// The kinds of symbol. All but the last two begin a reference, as in var.n.
+const (
+	variableKind = "var"
+	localKind    = "local"
+	systemKind   = "system"
+	stageKind    = "stage"
+	moduleKind   = "module"
+	outputKind   = "output"
+	seedKind     = "seed"
+)
+
+// blockTypes gives the kind of symbol that each block declares, and the labels that it takes.
+var blockTypes = map[string]struct {
+	kind   string
+	labels []string
+}{
+	"variable": {variableKind, []string{"name"}},
+	"locals":   {localKind, nil},
+	"system":   {systemKind, []string{"name"}},
+	"stage":    {stageKind, []string{"type", "name"}},
+	"module":   {moduleKind, []string{"name"}},
+	"output":   {outputKind, []string{"name"}},
+}
+
+type symbolName struct{ kind, name string }
+
+func (n symbolName) String() string { return n.kind + "." + n.name }
+
+// A symbol is something that a file declares: a block, or else one expression.
+type symbol struct {
+	symbolName
+	place hcl.Range
+	block *hclsyntax.Block
+	expr  hcl.Expression
+	// references lists the symbols that it reads, each once per mention.
+	references []hcl.Traversal
+}
+
+// A file is parsed once, however many modules use it.
+type file struct {
+	// path is as the user would write it, and dir is absolute.
+	path, dir string
+	info      os.FileInfo
+	symbols   []*symbol
+	byName    map[symbolName]*symbol
+}
+
+func (f *file) names(kind string) []string {
+	var names []string
+	for _, s := range f.symbols {
+		if s.kind == kind {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
+// file returns the declarations in a file, or nil after reporting why not.
+func (l *loader) file(path string, named hcl.Range) *file {
+	if f, seen := l.parsed[path]; seen {
+		return f
+	}
+	l.parsed[path] = nil
+	body := l.parse(path, named)
+	if body == nil {
+		return nil
+	}
+	f := &file{path: path, byName: map[symbolName]*symbol{}}
+	f.dir, _ = filepath.Abs(filepath.Dir(path)) // reading has just needed the same
+	f.info, _ = os.Stat(path)
+	l.parsed[path] = f
+
+	l.checkNames(body, "A pipeline file", []string{schema.Seed}, slices.Sorted(maps.Keys(blockTypes)))
+	if seed := body.Attributes[schema.Seed]; seed != nil {
+		l.declare(f, &symbol{symbolName: symbolName{kind: seedKind}, place: seed.NameRange, expr: seed.Expr})
+	}
+	for _, block := range body.Blocks {
+		blockType, known := blockTypes[block.Type]
+		switch {
+		case !known || !l.checkLabels(block, blockType.labels):
+		case blockType.kind == localKind:
+			l.checkNames(block.Body, "A locals block", slices.Collect(maps.Keys(block.Body.Attributes)), nil)
+			for _, local := range attributesOf(block.Body) {
+				l.declare(f, &symbol{symbolName: symbolName{localKind, local.Name}, place: local.NameRange, expr: local.Expr})
+			}
+		default:
+			l.declare(f, &symbol{symbolName: symbolName{blockType.kind, block.Labels[len(block.Labels)-1]}, place: block.DefRange(), block: block})
+		}
+	}
+	return f
+}
+
+func (l *loader) declare(f *file, s *symbol) {
+	if first := f.byName[s.symbolName]; first != nil {
+		l.errorf(s.place, "Duplicate name", "%s is already declared on line %d. Rename one of them.", s.symbolName, first.place.Start.Line)
+		return
+	}
+	if s.kind != seedKind && !hclsyntax.ValidIdentifier(s.name) {
+		l.errorf(s.place, "Invalid name", "A name starts with a letter, and holds only letters, digits, underscores and dashes.")
+	}
+	if s.kind == stageKind && (s.name == stageKind || s.name == moduleKind) {
+		l.errorf(s.place, "Invalid name", "A stage named %q could not be told apart on the command line. Choose another name.", s.name)
+	}
+	if s.block != nil {
+		s.references = referencesIn(s.block.Body)
+	} else {
+		s.references = s.expr.Variables()
+	}
+	f.symbols, f.byName[s.symbolName] = append(f.symbols, s), s
+}
+
+func referencesIn(body *hclsyntax.Body) []hcl.Traversal {
+	var references []hcl.Traversal
+	for _, attribute := range attributesOf(body) {
+		references = append(references, attribute.Expr.Variables()...)
+	}
+	for _, block := range body.Blocks {
+		references = append(references, referencesIn(block.Body)...)
+	}
+	return references
+}
+
+// attributesOf lists a body's attributes in the order in which they are written.
+func attributesOf(body *hclsyntax.Body) []*hclsyntax.Attribute {
+	return slices.SortedFunc(maps.Values(body.Attributes), func(a, b *hclsyntax.Attribute) int {
+		return a.SrcRange.Start.Byte - b.SrcRange.Start.Byte
+	})
+}
+
+// checkNames reports the attributes and blocks that a body may not have, and says whether all is well.
+func (r *report) checkNames(body *hclsyntax.Body, owner string, attributes, blocks []string) bool {
+	ok := true
+	for name, attribute := range body.Attributes {
+		switch {
+		case slices.Contains(attributes, name):
+			continue
+		case slices.Contains(blocks, name):
+			r.errorf(attribute.NameRange, "Unknown attribute", "%s is a block. Write it without the equals sign.", name)
+		default:
+			r.errorf(attribute.NameRange, "Unknown attribute", "%s has no attribute %q.%s", owner, name, suggestOrList(name, attributes))
+		}
+		ok = false
+	}
+	for _, block := range body.Blocks {
+		switch {
+		case slices.Contains(blocks, block.Type):
+			continue
+		case slices.Contains(attributes, block.Type):
+			r.errorf(block.TypeRange, "Unknown block", "%s is an attribute. Write %[1]s = { ... }.", block.Type)
+		default:
+			r.errorf(block.TypeRange, "Unknown block", "%s has no block %q.%s", owner, block.Type, suggestOrList(block.Type, blocks))
+		}
+		ok = false
+	}
+	return ok
+}
+
+func (r *report) checkLabels(block *hclsyntax.Block, labels []string) bool {
+	if len(block.Labels) != len(labels) {
+		form := block.Type
+		for _, label := range labels {
+			form += ` "` + strings.ToUpper(label) + `"`
+		}
+		r.errorf(block.DefRange(), "Wrong number of labels", "Write %s { ... }.", form)
+	}
+	return len(block.Labels) == len(labels)
+}
+
+// suggestOrList follows a sentence about an unknown name.
+func suggestOrList(name string, known []string) string {
+	const few = 30
+	if suggestion := formula.Suggest(name, known); suggestion != "" || len(known) == 0 || len(known) > few {
+		return suggestion
+	}
+	return " The choices are: " + strings.Join(known, ", ") + "."
+}

@@ -1,0 +1,158 @@
+// Package config turns a pipeline's HCL files into a DAG of stages with checked settings.
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/driftline/driftline/formula"
+	"github.com/driftline/driftline/runner/internal/link"
+	"github.com/driftline/driftline/runner/internal/schema"
+	"github.com/driftline/driftline/runner/stage"
+)
+
+// A Pipeline is a loaded file with its modules.
+type Pipeline struct {
+	// Path is absolute.
+	Path string
+	// Stages has each stage after those that it reads.
+	Stages []*Stage
+	// Variables holds the value of each of the file's variables, as HCL.
+	Variables map[string]string
+	// Sources holds the text of every HCL file that was read, by absolute path.
+	Sources map[string]string
+
+	files map[string]*hcl.File
+	// exported holds the stage outputs that output blocks name, by address.
+	exported map[string]Output
+}
+
+// A Stage is one instance of a stage block.
+type Stage struct {
+	// Address is a name such as fit, fit["0.1"] or module.study.fit.
+	Address string
+	Job     schema.Job
+	// Outputs has the main output first.
+	Outputs []stage.Output
+	// Needs lists the stages that this one reads, in the order of Pipeline.Stages.
+	Needs []*Stage
+	// Links lists the inputs and outside files in the job's settings.
+	Links     []*link.Link
+	Resources Resources
+	// Dir is the absolute path that the stage's relative paths start at.
+	Dir string
+	// Index is the place in Pipeline.Stages.
+	Index int
+
+	block *hclsyntax.Block
+}
+
+// Resources is what a stage asks of the machine. Zero is unspecified.
+type Resources struct {
+	CPUs   int
+	Memory int64
+	Time   time.Duration
+}
+
+// An Output is one output of a stage.
+type Output struct {
+	Stage *Stage
+	stage.Output
+}
+
+// Type returns the name of the stage's type.
+func (s *Stage) Type() string { return s.Job.Schema.Name }
+
+// Output finds one of the stage's outputs.
+func (s *Stage) Output(name string) (Output, error) {
+	var names []string
+	for _, output := range s.Outputs {
+		if output.Name == name {
+			return Output{s, output}, nil
+		}
+		names = append(names, output.Name)
+	}
+	return Output{}, fmt.Errorf("stage %s has no output %q, only %s.%s", s.Address, name, strings.Join(names, ", "), formula.Suggest(name, names))
+}
+
+// Explain shows a problem that a stage met while running, with an excerpt of its source.
+func (p *Pipeline) Explain(s *Stage, problem stage.Problem) string {
+	return (&Error{Diagnostics: hcl.Diagnostics{diagnose(s.block, problem)}, files: p.files}).Error()
+}
+
+// Select finds the stages that a name stands for: one stage, or all instances of a block or a module.
+func (p *Pipeline) Select(name string) ([]*Stage, error) {
+	address := normalize(name)
+	var found []*Stage
+	for _, s := range p.Stages {
+		if rest, ok := strings.CutPrefix(s.Address, address); ok && (rest == "" || rest[0] == '[' || rest[0] == '.') {
+			found = append(found, s)
+		}
+	}
+	if len(found) > 0 {
+		return found, nil
+	}
+	var addresses []string
+	for _, s := range p.Stages {
+		if !strings.Contains(address, "[") {
+			block, _, _ := strings.Cut(s.Address, "[")
+			addresses = append(addresses, block)
+		} else {
+			addresses = append(addresses, s.Address)
+		}
+	}
+	return nil, fmt.Errorf("the pipeline has no stage %s.%s", address, formula.Suggest(address, slices.Compact(addresses)))
+}
+
+// Find returns the output that STAGE, STAGE.OUTPUT or module.NAME.OUTPUT stands for.
+func (p *Pipeline) Find(name string) (Output, error) {
+	address := normalize(name)
+	if output, ok := p.exported[address]; ok && !strings.HasPrefix(name, "stage.") {
+		return output, nil
+	}
+	for _, s := range p.Stages {
+		if s.Address == address {
+			return Output{s, s.Outputs[0]}, nil
+		}
+		if output, ok := strings.CutPrefix(address, s.Address+"."); ok {
+			return s.Output(output)
+		}
+	}
+	if dot := strings.LastIndexAny(address, ".]"); dot > 0 && address[dot] == '.' && !strings.HasPrefix(address, "module.") {
+		address = address[:dot]
+	}
+	several, err := p.Select(address)
+	if err != nil {
+		return Output{}, err
+	}
+	return Output{}, fmt.Errorf("%s stands for a group of stages. Name one, such as '%s'", address, several[0].Address)
+}
+
+// normalize accepts stage.fit for fit, and fit[a], which is what a shell makes of fit["a"].
+func normalize(name string) string {
+	var address strings.Builder
+	rest := strings.TrimPrefix(name, "stage.")
+	for {
+		before, after, indexed := strings.Cut(rest, "[")
+		address.WriteString(before)
+		if !indexed {
+			return address.String()
+		}
+		written, _, _ := strings.Cut(after, "]")
+		key := written
+		if quoted, err := strconv.QuotedPrefix(after); err == nil && quoted[0] == '"' {
+			written = quoted
+			key, _ = strconv.Unquote(quoted)
+		}
+		address.WriteString(instance("", key))
+		rest = strings.TrimPrefix(after[len(written):], "]")
+	}
+}
+
+func instance(block, key string) string { return block + "[" + strconv.Quote(key) + "]" }

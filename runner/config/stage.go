@@ -1,0 +1,233 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"os/exec"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/driftline/driftline/runner/internal/link"
+	"github.com/driftline/driftline/runner/internal/schema"
+	"github.com/driftline/driftline/runner/stage"
+)
+
+// A stage's value is an object of its outputs. It also holds the main one under a name that no
+// output can have, which is how stage.name stands for it.
+const mainOutput = "(main)"
+
+var outputType = cty.Capsule("stage output", reflect.TypeFor[Output]())
+
+// outputOf returns the output that a value stands for, if it is one or is a stage.
+func outputOf(value cty.Value) (Output, bool) {
+	if !value.IsKnown() || value.IsNull() {
+		return Output{}, false
+	}
+	if t := value.Type(); t.IsObjectType() && t.HasAttribute(mainOutput) || t.IsMapType() && value.HasIndex(cty.StringVal(mainOutput)).True() {
+		value = value.AsValueMap()[mainOutput]
+	}
+	if value.Type() != outputType || !value.IsKnown() || value.IsNull() {
+		return Output{}, false
+	}
+	output, ok := value.EncapsulatedValue().(*Output)
+	return *output, ok
+}
+
+func (m *module) stage(s *symbol, ctx *hcl.EvalContext) cty.Value {
+	typeName := s.block.Labels[0]
+	find := m.types[typeName]
+	if find == nil {
+		m.errorf(s.block.LabelRanges[0], "Unknown stage type", "There is no stage type %q.%s", typeName, suggestOrList(typeName, m.types.Names()))
+		return cty.DynamicVal
+	}
+	declared, err := find()
+	if err != nil {
+		m.errorf(s.block.LabelRanges[0], "Broken stage type", "%s", sentence(err))
+		return cty.DynamicVal
+	}
+	wellFormed := m.checkBody(s.block, declared.Body, true)
+	seeds := m.seeds()
+	return m.expand(s, ctx, func(name string, ctx *hcl.EvalContext) cty.Value {
+		made := &Stage{
+			Address: m.prefix + name, Job: schema.Job{Schema: declared, Settings: declared.New()},
+			Dir: m.file.dir, Index: len(m.pipeline.Stages), block: s.block,
+		}
+		m.pipeline.Stages, m.byAddress[made.Address] = append(m.pipeline.Stages, made), made
+		sound := m.decodeStage(made, ctx) && wellFormed && m.validate(made)
+		m.setResources(made, ctx)
+		m.setStream(made, seeds, sound, ctx)
+		if _, declares := made.Job.Settings.(stage.Declarer); declares && !sound {
+			return cty.DynamicVal
+		}
+		if made.Outputs = declared.OutputsOf(made.Job.Settings); len(made.Outputs) == 0 {
+			m.errorf(s.place, "No outputs", "A stage needs at least one output.")
+			return cty.DynamicVal
+		}
+		outputs := make(map[string]cty.Value, len(made.Outputs)+1)
+		for _, output := range made.Outputs {
+			outputs[output.Name] = cty.CapsuleVal(outputType, &Output{made, output})
+		}
+		outputs[mainOutput] = outputs[made.Outputs[0].Name]
+		return cty.ObjectVal(outputs)
+	})
+}
+
+// validate runs a stage's own checks on settings that decoded, and finds its edges.
+func (l *loader) validate(s *Stage) bool {
+	var problems []stage.Problem
+	if validator, ok := s.Job.Settings.(stage.Validator); ok {
+		problems = validator.Validate()
+	}
+	if resolver, ok := s.Job.Settings.(stage.Resolver); ok && len(problems) == 0 {
+		problems = resolver.Resolve(stage.Site{Dir: s.Dir, LookPath: l.lookPath, Seeded: s.block.Body.Attributes[schema.Seed] != nil})
+	}
+	if sizer, ok := s.Job.Settings.(stage.Sizer); ok && len(problems) == 0 {
+		bytes, attribute := sizer.Memory()
+		s.Resources.Memory = int64(min(bytes, math.MaxInt64/2))
+		if l.memory > 0 && s.Resources.Memory > l.memory {
+			problems = append(problems, stage.Problem{Attribute: attribute, Summary: "Too large for this machine", Remedy: fmt.Sprintf(
+				"The stage needs at least %s, and the limit is this machine's %s of memory. Ask for less.",
+				humanize.IBytes(uint64(s.Resources.Memory)), humanize.IBytes(uint64(l.memory)))})
+		}
+	}
+	for _, problem := range problems {
+		l.add(diagnose(s.block, problem))
+	}
+
+	schema.EachLink(s.Job.Settings, func(to *link.Link, _ *stage.Pinned) {
+		s.Links = append(s.Links, to)
+		if to.Stage != "" {
+			s.Needs = append(s.Needs, l.byAddress[to.Stage])
+		}
+	})
+	slices.SortFunc(s.Needs, func(a, b *Stage) int { return cmp.Compare(a.Index, b.Index) })
+	s.Needs = slices.Compact(s.Needs)
+	return len(problems) == 0
+}
+
+func (l *loader) lookPath(name string) (path string, err error) {
+	if l.programs[name] == "" {
+		l.programs[name], err = exec.LookPath(name)
+		if err != nil {
+			delete(l.programs, name)
+		}
+	}
+	return l.programs[name], err
+}
+
+func (l *loader) setStream(s *Stage, seeds string, sound bool, ctx *hcl.EvalContext) {
+	identity := "address " + s.Address
+	if attribute := s.block.Body.Attributes[schema.Seed]; attribute != nil {
+		if seed := l.seedText(attribute.Expr, ctx); seed.IsKnown() {
+			identity = "type " + s.Type() + " seed " + seed.AsString()
+		}
+	}
+	drawer, chooses := s.Job.Settings.(stage.Drawer)
+	if sound && s.Job.Schema.Random && (!chooses || drawer.Draws()) {
+		s.Job.Stream = sha256.Sum256([]byte(seeds + "\n" + identity))
+	}
+}
+
+// resourcesBlock declares the block that any stage may have.
+type resourcesBlock struct {
+	CPUs   int    `attr:"cpus" min:"1" max:"65536"`
+	Memory string `attr:"memory"`
+	Time   string `attr:"time"`
+}
+
+var resourcesBody = sync.OnceValue(func() *schema.Body {
+	body, _ := schema.BodyOf(reflect.TypeFor[*resourcesBlock]()) // the declaration above is sound
+	return body
+})
+
+func (l *loader) setResources(s *Stage, ctx *hcl.EvalContext) {
+	block := nested(s.block, schema.Resources)
+	if block == nil {
+		return
+	}
+	var written resourcesBlock
+	d := decoder{report: &l.report, ctx: ctx}
+	d.body(block, resourcesBody(), reflect.ValueOf(&written).Elem())
+	s.Resources.CPUs = written.CPUs
+	invalid := func(name, example string) {
+		l.add(diagnose(block, stage.Problem{Attribute: name, Summary: "Invalid value for " + name, Remedy: "Give it a unit, as in " + example + "."}))
+	}
+	if written.Memory != "" {
+		bytes, err := humanize.ParseBytes(written.Memory)
+		if _, bare := strconv.ParseFloat(written.Memory, 64); err != nil || bare == nil || bytes > math.MaxInt64 {
+			invalid("memory", `"500MB" or "4GiB"`)
+		}
+		s.Resources.Memory = max(s.Resources.Memory, int64(bytes))
+	}
+	if written.Time != "" {
+		var err error
+		if s.Resources.Time, err = time.ParseDuration(written.Time); err != nil || s.Resources.Time <= 0 {
+			invalid("time", `"45m" or "2h30m"`)
+		}
+	}
+}
+
+func nested(block *hclsyntax.Block, name string) *hclsyntax.Block {
+	for _, inner := range block.Body.Blocks {
+		if inner.Type == name {
+			return inner
+		}
+	}
+	return nil
+}
+
+// checkBody reports what is wrong with the shape of a block, whatever its values.
+func (r *report) checkBody(block *hclsyntax.Block, body *schema.Body, isStage bool) bool {
+	attributes, blocks, owner := body.Names(schema.Attribute), body.Names(schema.Block), "The "+block.Type+" block"
+	if isStage {
+		attributes, blocks = append(attributes, schema.ForEach, schema.Seed), append(blocks, schema.Resources)
+		owner = "Stage type " + block.Labels[0]
+	}
+	ok := r.checkNames(block.Body, owner, attributes, blocks)
+	for _, inner := range block.Body.Blocks {
+		if !slices.Contains(blocks, inner.Type) {
+			continue
+		}
+		if first := nested(block, inner.Type); first != inner {
+			r.errorf(inner.DefRange(), "Duplicate block", "There is already a %s block on line %d. Keep one.", inner.Type, first.TypeRange.Start.Line)
+			ok = false
+		}
+		innerBody := resourcesBody()
+		if field := body.Field(inner.Type); field != nil {
+			innerBody = field.Body
+		}
+		labelled := r.checkLabels(inner, innerBody.Names(schema.Label))
+		ok = r.checkBody(inner, innerBody, false) && labelled && ok
+	}
+	return ok
+}
+
+// checkFile explains why a path is not that of a file.
+func checkFile(file stage.File) error {
+	info, err := os.Stat(file.Content.Link.Origin)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		hint := " Relative paths start at the file that holds them."
+		if strings.HasPrefix(file.Name, "~") {
+			hint = " A ~ is not expanded."
+		}
+		return fmt.Errorf("there is no file %s.%s", file.Content.Link.Origin, hint)
+	case err == nil && !info.Mode().IsRegular():
+		return fmt.Errorf("%q is not a regular file. Name each file that the stage needs", file.Name)
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/driftline/driftline/formats"
+)
+
+// ErrDamaged says that a file of the store is missing, or is not what its hash promises.
+var ErrDamaged = errors.New("missing or damaged")
+
+// Path returns where an object lies, unchecked. The name must come from this package.
+func (s *Store) Path(object Object) string { return s.fanned(objectsDir, string(object)) }
+
+// open checks an object against its hash. If it is damaged it is removed, so that
+// its record misses.
+func (s *Store) open(object Object) (*os.File, error) {
+	if !object.valid() {
+		return nil, fmt.Errorf("%q is not the name of an object", object)
+	}
+	path := s.Path(object)
+	file, err := openChecked(path, object)
+	if errors.Is(err, ErrDamaged) {
+		os.Remove(path)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	return nil, fmt.Errorf("%s is %w", path, ErrDamaged)
+}
+
+// Table reads an object in the format of its extension, or removes it and returns ErrDamaged.
+func (s *Store) Table(object Object) (*formats.Table, error) {
+	file, err := s.open(object)
+	if err != nil {
+		return nil, err
+	}
+	return readTable(file)
+}
+
+// File returns the path of an object, or removes it and returns ErrDamaged.
+func (s *Store) File(object Object) (string, error) {
+	file, err := s.open(object)
+	if err != nil {
+		return "", err
+	}
+	return file.Name(), file.Close()
+}
+
+func readTable(file *os.File) (*formats.Table, error) {
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return formats.Read(file.Name(), io.NewSectionReader(file, 0, info.Size()))
+}
+
+func openChecked(path string, object Object) (*os.File, error) {
+	file, found, err := openHashed(path, object.extension())
+	if err == nil && found != object {
+		file.Close()
+		return nil, ErrDamaged
+	}
+	return file, err
+}
+
+func checkFile(path string, object Object) error {
+	file, err := openChecked(path, object)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func openHashed(path, extension string) (*os.File, Object, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, "", err
+	}
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		file.Close()
+		return nil, "", err
+	}
+	return file, objectOf(hash.Sum(nil), extension), nil
+}
+
+// present says whether an object looks whole. It reads no content unless something else has
+// written to the file.
+func (s *Store) present(output Output) bool {
+	path := s.Path(output.Object)
+	info, err := os.Stat(path)
+	if err != nil || info.Size() != output.Size {
+		return false
+	}
+	if stamped(info) {
+		return true
+	}
+	if checkFile(path, output.Object) != nil {
+		return false
+	}
+	s.use(path)
+	return true
+}
