@@ -26,9 +26,10 @@ const (
 // An arrowCheck walks a file's metadata to see that each length that the library allocates from is
 // backed by real bytes. Indexing out of range panics, which ReadArrow reports as damage.
 type arrowCheck struct {
-	src    Source
-	rows   int
-	fields int // seen so far; fields that point to each other could otherwise multiply without end
+	src      Source
+	rows     int
+	buffered int64 // the largest buffer of each batch, expanded and summed
+	fields   int   // seen so far; fields that point to each other could otherwise multiply without end
 }
 
 func (c *arrowCheck) file() error {
@@ -103,10 +104,10 @@ func (c *arrowCheck) message(offset int64) (body, end int64, err error) {
 	case ipc.MessageSchema:
 		err = c.schema(header, schemaFields, schemaMetadata)
 	case ipc.MessageDictionaryBatch:
-		_, err = checkBatch(header.child(dictionaryData), content)
+		_, err = c.batch(header.child(dictionaryData), content)
 	case ipc.MessageRecordBatch:
 		var rows int
-		rows, err = checkBatch(header, content)
+		rows, err = c.batch(header, content)
 		c.rows += rows
 	default:
 		err = errors.New("it holds something other than a table")
@@ -130,7 +131,7 @@ func (c *arrowCheck) schema(table flatTable, fields, metadata int) error {
 	return nil
 }
 
-func checkBatch(batch flatTable, body Source) (rows int, err error) {
+func (c *arrowCheck) batch(batch flatTable, body Source) (rows int, err error) {
 	buffers := batch.structs(batchBuffers, 16)
 	var largest int64
 	for _, buffer := range buffers {
@@ -146,6 +147,7 @@ func checkBatch(batch flatTable, body Source) (rows int, err error) {
 		}
 		largest = max(largest, length)
 	}
+	c.buffered += largest
 	// A value takes at least a bit, except in a column that is all null.
 	most := 8*largest + batchRows
 	length := batch.GetInt64Slot(slot(batchLength), 0)

@@ -13,7 +13,15 @@ import (
 )
 
 // ReadArrow reads an Arrow file or stream, one batch at a time. The table shares no memory with src.
-func ReadArrow(src Source) (table *Table, err error) {
+func ReadArrow(src Source) (*Table, error) {
+	sheet, err := readArrow(src, Options{})
+	if err != nil {
+		return nil, err
+	}
+	return sheet.Table, sheet.Validate()
+}
+
+func readArrow(src Source, _ Options) (sheet *Sheet, err error) {
 	defer catchDamage("Arrow", &err)
 	schema, next, rows, err := openArrow(src)
 	if err != nil {
@@ -39,22 +47,22 @@ func ReadArrow(src Source) (table *Table, err error) {
 		}
 	}
 
-	table = &Table{}
+	sheet = newSheet()
 	for i, field := range schema.Fields() {
 		if columns[i].values == nil {
 			if err := addArrow(&columns[i], array.MakeArrayOfNull(memory.DefaultAllocator, field.Type, 0)); err != nil {
 				return nil, fmt.Errorf("column %q: %w", field.Name, err)
 			}
 		}
-		table.Columns = append(table.Columns, Column{field.Name, columns[i].values})
+		sheet.add(field.Name, columns[i].values, origin{single: field.Type.ID() == arrow.FLOAT32})
 	}
-	if len(columns) > 0 && table.Rows() != rows {
-		return nil, damaged("Arrow", fmt.Errorf("%d of its %d rows can be read", table.Rows(), rows))
+	if len(columns) > 0 && sheet.Rows() != rows {
+		return nil, damaged("Arrow", fmt.Errorf("%d of its %d rows can be read", sheet.Rows(), rows))
 	}
 	if meta := schema.Metadata(); meta.Len() > 0 {
-		table.Meta = meta.ToMap()
+		sheet.Meta = meta.ToMap()
 	}
-	return table, table.Validate()
+	return sheet, nil
 }
 
 func addArrow(column *columnBuilder, part arrow.Array) error {
@@ -74,7 +82,7 @@ func openArrow(src Source) (schema *arrow.Schema, next func() (arrow.Record, err
 	}
 	check := arrowCheck{src: src}
 	input := io.NewSectionReader(src, 0, src.Size())
-	options := []ipc.Option{ipc.WithAllocator(recycler{}), ipc.WithEnsureNativeEndian(true)}
+	options := []ipc.Option{ipc.WithAllocator(&recycler{check: &check, free: map[int][][]byte{}}), ipc.WithEnsureNativeEndian(true)}
 	if bytes.Equal(start, ipc.Magic) {
 		if err := check.file(); err != nil {
 			return nil, nil, 0, err
@@ -96,26 +104,35 @@ func openArrow(src Source) (schema *arrow.Schema, next func() (arrow.Record, err
 }
 
 // A recycler hands the buffers of one batch to the next. Left to the collector, they would double the peak memory.
-type recycler map[int][][]byte
+type recycler struct {
+	check *arrowCheck
+	free  map[int][][]byte // by size
+}
 
-func (r recycler) Allocate(size int) []byte {
-	free := r[size]
+func (r *recycler) Allocate(size int) []byte {
+	// The library reads past the end of a list of buffers that is too short, and so finds lengths that no check saw.
+	if int64(size) > r.check.src.Size()+2*r.check.buffered+1<<20 {
+		panic(errCut)
+	}
+	free := r.free[size]
 	if len(free) == 0 {
 		return memory.DefaultAllocator.Allocate(size)
 	}
-	r[size] = free[:len(free)-1]
+	r.free[size] = free[:len(free)-1]
 	return free[len(free)-1]
 }
 
-func (r recycler) Reallocate(size int, old []byte) []byte {
-	return memory.DefaultAllocator.Reallocate(size, old)
+func (r *recycler) Reallocate(size int, old []byte) []byte {
+	grown := r.Allocate(size)
+	copy(grown, old)
+	return grown
 }
 
-func (r recycler) Free(buffer []byte) {
+func (r *recycler) Free(buffer []byte) {
 	const maxSizes = 64 // compressed batches all differ in size, and would pile up
-	if len(r) > maxSizes {
-		clear(r)
+	if len(r.free) > maxSizes {
+		clear(r.free)
 	}
 	clear(buffer)
-	r[len(buffer)] = append(r[len(buffer)], buffer)
+	r.free[len(buffer)] = append(r.free[len(buffer)], buffer)
 }

@@ -36,12 +36,18 @@ func (t *Table) Names() []string {
 	return names
 }
 
-// Column returns the values of the column that IndexOf finds, or nil.
+// Column returns the values of a column, or nil. It ignores case, but an exact match wins.
 func (t *Table) Column(name string) Values {
-	if i := IndexOf(t.Names(), name); i >= 0 {
-		return t.Columns[i].Values
+	var found Values
+	for _, column := range t.Columns {
+		if column.Name == name {
+			return column.Values
+		}
+		if found == nil && strings.EqualFold(column.Name, name) {
+			found = column.Values
+		}
 	}
-	return nil
+	return found
 }
 
 // IndexOf returns the position of name in names, or -1. It ignores case, but an exact match wins.

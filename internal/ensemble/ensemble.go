@@ -51,7 +51,7 @@ func FromPrediction(table *formats.Table) (*Ensemble, error) {
 	names := table.Names()
 	time, id := formats.IndexOf(names, TimeColumn), formats.IndexOf(names, IDColumn)
 	if time < 0 {
-		return nil, fmt.Errorf("the table has no column t to hold the times; its columns are %s", list(names))
+		return nil, fmt.Errorf("the table has no column t to hold the times; its columns are %s", formats.QuoteNames(names))
 	}
 	if table.Rows() == 0 {
 		return nil, errors.New("the table has no rows")
@@ -72,7 +72,7 @@ func FromPrediction(table *formats.Table) (*Ensemble, error) {
 		}
 	}
 	if len(e.Names) == 0 && e.Pixels.Width == 0 {
-		return nil, fmt.Errorf("the table has no numeric column to serve as a coordinate; its columns are %s", list(names))
+		return nil, fmt.Errorf("the table has no numeric column to serve as a coordinate; its columns are %s", formats.QuoteNames(names))
 	}
 	if err := e.checkOrder(); err != nil {
 		return nil, err
