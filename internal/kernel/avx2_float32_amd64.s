@@ -144,25 +144,26 @@ GLOBL tails<>(SB), RODATA|NOPTR, $64
 // func negAVX2F32(c *byte)
 // Requires: AVX
 TEXT ·negAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	CMPQ    168(AX), $+0
-	JLE     skip1
-	CMPQ    72(AX), $+0
-	JEQ     else2
-	MOVQ    168(AX), CX
-	SHLQ    $0x02, CX
-	MOVQ    168(AX), DX
-	NEGQ    DX
-	ANDQ    $+7, DX
-	LEAQ    tails<>+0(SB), BX
-	VMOVUPS (BX)(DX*4), Y0
-	MOVQ    CX, DX
-	ANDQ    $-32, DX
-	MOVQ    (AX), BX
-	MOVQ    40(AX), SI
-	MOVQ    160(AX), DI
-	CMPQ    DI, $+1
-	JLT     skip4
+	MOVQ         c+0(FP), AX
+	CMPQ         168(AX), $+0
+	JLE          skip1
+	VBROADCASTSD c8000000080000000<>+0(SB), Y3
+	CMPQ         72(AX), $+0
+	JEQ          else2
+	MOVQ         168(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         168(AX), DX
+	NEGQ         DX
+	ANDQ         $+7, DX
+	LEAQ         tails<>+0(SB), BX
+	VMOVUPS      (BX)(DX*4), Y0
+	MOVQ         CX, DX
+	ANDQ         $-32, DX
+	MOVQ         (AX), BX
+	MOVQ         40(AX), SI
+	MOVQ         160(AX), DI
+	CMPQ         DI, $+1
+	JLT          skip4
 
 loop5:
 	MOVQ $+0, R8
@@ -173,8 +174,8 @@ loop5:
 loop7:
 	VMOVUPS (SI)(R8*1), Y1
 	VMOVUPS 32(SI)(R8*1), Y2
-	VXORPS  c8000000080000000<>+0(SB), Y1, Y1
-	VXORPS  c8000000080000000<>+0(SB), Y2, Y2
+	VXORPS  Y3, Y1, Y1
+	VXORPS  Y3, Y2, Y2
 	VMOVUPS Y1, (BX)(R8*1)
 	VMOVUPS Y2, 32(BX)(R8*1)
 	ADDQ    $+64, R8
@@ -187,7 +188,7 @@ skip6:
 
 loop9:
 	VMOVUPS (SI)(R8*1), Y1
-	VXORPS  c8000000080000000<>+0(SB), Y1, Y1
+	VXORPS  Y3, Y1, Y1
 	VMOVUPS Y1, (BX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, DX
@@ -197,7 +198,7 @@ skip8:
 	CMPQ       R8, CX
 	JGE        skip10
 	VMASKMOVPS (SI)(R8*1), Y0, Y1
-	VXORPS     c8000000080000000<>+0(SB), Y1, Y1
+	VXORPS     Y3, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R8*1)
 
 skip10:
@@ -230,7 +231,7 @@ else2:
 
 loop12:
 	VBROADCASTSS (SI), Y1
-	VXORPS       c8000000080000000<>+0(SB), Y1, Y1
+	VXORPS       Y3, Y1, Y1
 	MOVQ         $+0, R8
 	LEAQ         -32(DX), R9
 	CMPQ         R8, R9
@@ -282,25 +283,26 @@ GLOBL c8000000080000000<>(SB), RODATA|NOPTR, $32
 // func absAVX2F32(c *byte)
 // Requires: AVX
 TEXT ·absAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	CMPQ    168(AX), $+0
-	JLE     skip1
-	CMPQ    72(AX), $+0
-	JEQ     else2
-	MOVQ    168(AX), CX
-	SHLQ    $0x02, CX
-	MOVQ    168(AX), DX
-	NEGQ    DX
-	ANDQ    $+7, DX
-	LEAQ    tails<>+0(SB), BX
-	VMOVUPS (BX)(DX*4), Y0
-	MOVQ    CX, DX
-	ANDQ    $-32, DX
-	MOVQ    (AX), BX
-	MOVQ    40(AX), SI
-	MOVQ    160(AX), DI
-	CMPQ    DI, $+1
-	JLT     skip4
+	MOVQ         c+0(FP), AX
+	CMPQ         168(AX), $+0
+	JLE          skip1
+	VBROADCASTSD c7fffffff7fffffff<>+0(SB), Y3
+	CMPQ         72(AX), $+0
+	JEQ          else2
+	MOVQ         168(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         168(AX), DX
+	NEGQ         DX
+	ANDQ         $+7, DX
+	LEAQ         tails<>+0(SB), BX
+	VMOVUPS      (BX)(DX*4), Y0
+	MOVQ         CX, DX
+	ANDQ         $-32, DX
+	MOVQ         (AX), BX
+	MOVQ         40(AX), SI
+	MOVQ         160(AX), DI
+	CMPQ         DI, $+1
+	JLT          skip4
 
 loop5:
 	MOVQ $+0, R8
@@ -311,8 +313,8 @@ loop5:
 loop7:
 	VMOVUPS (SI)(R8*1), Y1
 	VMOVUPS 32(SI)(R8*1), Y2
-	VANDPS  c7fffffff7fffffff<>+0(SB), Y1, Y1
-	VANDPS  c7fffffff7fffffff<>+0(SB), Y2, Y2
+	VANDPS  Y3, Y1, Y1
+	VANDPS  Y3, Y2, Y2
 	VMOVUPS Y1, (BX)(R8*1)
 	VMOVUPS Y2, 32(BX)(R8*1)
 	ADDQ    $+64, R8
@@ -325,7 +327,7 @@ skip6:
 
 loop9:
 	VMOVUPS (SI)(R8*1), Y1
-	VANDPS  c7fffffff7fffffff<>+0(SB), Y1, Y1
+	VANDPS  Y3, Y1, Y1
 	VMOVUPS Y1, (BX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, DX
@@ -335,7 +337,7 @@ skip8:
 	CMPQ       R8, CX
 	JGE        skip10
 	VMASKMOVPS (SI)(R8*1), Y0, Y1
-	VANDPS     c7fffffff7fffffff<>+0(SB), Y1, Y1
+	VANDPS     Y3, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R8*1)
 
 skip10:
@@ -368,7 +370,7 @@ else2:
 
 loop12:
 	VBROADCASTSS (SI), Y1
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y1, Y1
+	VANDPS       Y3, Y1, Y1
 	MOVQ         $+0, R8
 	LEAQ         -32(DX), R9
 	CMPQ         R8, R9
@@ -524,25 +526,28 @@ skip1:
 // func signAVX2F32(c *byte)
 // Requires: AVX
 TEXT ·signAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	CMPQ    168(AX), $+0
-	JLE     skip1
-	CMPQ    72(AX), $+0
-	JEQ     else2
-	MOVQ    168(AX), CX
-	SHLQ    $0x02, CX
-	MOVQ    168(AX), DX
-	NEGQ    DX
-	ANDQ    $+7, DX
-	LEAQ    tails<>+0(SB), BX
-	VMOVUPS (BX)(DX*4), Y0
-	MOVQ    CX, DX
-	ANDQ    $-32, DX
-	MOVQ    (AX), BX
-	MOVQ    40(AX), SI
-	MOVQ    160(AX), DI
-	CMPQ    DI, $+1
-	JLT     skip4
+	MOVQ         c+0(FP), AX
+	CMPQ         168(AX), $+0
+	JLE          skip1
+	VBROADCASTSD c0000000000000000<>+0(SB), Y3
+	VBROADCASTSD c7fffffff7fffffff<>+0(SB), Y4
+	VBROADCASTSD c8000000080000000<>+0(SB), Y7
+	CMPQ         72(AX), $+0
+	JEQ          else2
+	MOVQ         168(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         168(AX), DX
+	NEGQ         DX
+	ANDQ         $+7, DX
+	LEAQ         tails<>+0(SB), BX
+	VMOVUPS      (BX)(DX*4), Y0
+	MOVQ         CX, DX
+	ANDQ         $-32, DX
+	MOVQ         (AX), BX
+	MOVQ         40(AX), SI
+	MOVQ         160(AX), DI
+	CMPQ         DI, $+1
+	JLT          skip4
 
 loop5:
 	MOVQ $+0, R8
@@ -551,53 +556,50 @@ loop5:
 	JGE  skip6
 
 loop7:
-	VMOVUPS      (SI)(R8*1), Y1
-	VMOVUPS      32(SI)(R8*1), Y2
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y1, Y3
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y2, Y4
-	VBROADCASTSS c0000000000000000<>+0(SB), Y5
-	VCMPPS       $0x01, Y3, Y5, Y3
-	VCMPPS       $0x01, Y4, Y5, Y4
-	VANDPS       c8000000080000000<>+0(SB), Y1, Y5
-	VANDPS       c8000000080000000<>+0(SB), Y2, Y6
-	VORPS        c3f8000003f800000<>+0(SB), Y5, Y5
-	VORPS        c3f8000003f800000<>+0(SB), Y6, Y6
-	VBLENDVPS    Y3, Y5, Y1, Y1
-	VBLENDVPS    Y4, Y6, Y2, Y2
-	VMOVUPS      Y1, (BX)(R8*1)
-	VMOVUPS      Y2, 32(BX)(R8*1)
-	ADDQ         $+64, R8
-	CMPQ         R8, R9
-	JLT          loop7
+	VMOVUPS   (SI)(R8*1), Y1
+	VMOVUPS   32(SI)(R8*1), Y2
+	VANDPS    Y4, Y1, Y5
+	VANDPS    Y4, Y2, Y6
+	VCMPPS    $0x01, Y5, Y3, Y5
+	VCMPPS    $0x01, Y6, Y3, Y6
+	VANDPS    Y7, Y1, Y8
+	VANDPS    Y7, Y2, Y9
+	VORPS     c3f8000003f800000<>+0(SB), Y8, Y8
+	VORPS     c3f8000003f800000<>+0(SB), Y9, Y9
+	VBLENDVPS Y5, Y8, Y1, Y1
+	VBLENDVPS Y6, Y9, Y2, Y2
+	VMOVUPS   Y1, (BX)(R8*1)
+	VMOVUPS   Y2, 32(BX)(R8*1)
+	ADDQ      $+64, R8
+	CMPQ      R8, R9
+	JLT       loop7
 
 skip6:
 	CMPQ R8, DX
 	JGE  skip8
 
 loop9:
-	VMOVUPS      (SI)(R8*1), Y1
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y1, Y2
-	VBROADCASTSS c0000000000000000<>+0(SB), Y3
-	VCMPPS       $0x01, Y2, Y3, Y2
-	VANDPS       c8000000080000000<>+0(SB), Y1, Y3
-	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMOVUPS      Y1, (BX)(R8*1)
-	ADDQ         $+32, R8
-	CMPQ         R8, DX
-	JLT          loop9
+	VMOVUPS   (SI)(R8*1), Y1
+	VANDPS    Y4, Y1, Y2
+	VCMPPS    $0x01, Y2, Y3, Y2
+	VANDPS    Y7, Y1, Y5
+	VORPS     c3f8000003f800000<>+0(SB), Y5, Y5
+	VBLENDVPS Y2, Y5, Y1, Y1
+	VMOVUPS   Y1, (BX)(R8*1)
+	ADDQ      $+32, R8
+	CMPQ      R8, DX
+	JLT       loop9
 
 skip8:
-	CMPQ         R8, CX
-	JGE          skip10
-	VMASKMOVPS   (SI)(R8*1), Y0, Y1
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y1, Y2
-	VBROADCASTSS c0000000000000000<>+0(SB), Y3
-	VCMPPS       $0x01, Y2, Y3, Y2
-	VANDPS       c8000000080000000<>+0(SB), Y1, Y3
-	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (BX)(R8*1)
+	CMPQ       R8, CX
+	JGE        skip10
+	VMASKMOVPS (SI)(R8*1), Y0, Y1
+	VANDPS     Y4, Y1, Y2
+	VCMPPS     $0x01, Y2, Y3, Y2
+	VANDPS     Y7, Y1, Y5
+	VORPS      c3f8000003f800000<>+0(SB), Y5, Y5
+	VBLENDVPS  Y2, Y5, Y1, Y1
+	VMASKMOVPS Y1, Y0, (BX)(R8*1)
 
 skip10:
 	MOVQ 24(AX), R8
@@ -629,12 +631,11 @@ else2:
 
 loop12:
 	VBROADCASTSS (SI), Y1
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y1, Y2
-	VBROADCASTSS c0000000000000000<>+0(SB), Y3
+	VANDPS       Y4, Y1, Y2
 	VCMPPS       $0x01, Y2, Y3, Y2
-	VANDPS       c8000000080000000<>+0(SB), Y1, Y3
-	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
+	VANDPS       Y7, Y1, Y5
+	VORPS        c3f8000003f800000<>+0(SB), Y5, Y5
+	VBLENDVPS    Y2, Y5, Y1, Y1
 	MOVQ         $+0, R8
 	LEAQ         -32(DX), R9
 	CMPQ         R8, R9
@@ -714,60 +715,80 @@ TEXT ·expAVX2F32(SB), NOSPLIT, $0-8
 
 loop5:
 	MOVQ $+0, R8
-	LEAQ -32(DX), R9
+	LEAQ -64(DX), R9
 	CMPQ R8, R9
 	JGE  skip6
 
 loop7:
 	VMOVUPS      (SI)(R8*1), Y1
 	VMOVUPS      32(SI)(R8*1), Y2
-	VBROADCASTSS cc2d20000c2d20000<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS c42b2000042b20000<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
-	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y3
-	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y3
+	VMOVUPS      64(SI)(R8*1), Y3
+	VBROADCASTSS cc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS c42b2000042b20000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
 	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y4
-	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y4
-	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y3, Y5
-	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y4, Y6
-	VMOVAPS      Y1, Y1
-	VMOVAPS      Y2, Y2
-	VFNMADD231PS c3f3172183f317218<>+0(SB), Y5, Y1
-	VFNMADD231PS c3f3172183f317218<>+0(SB), Y6, Y2
-	VFNMADD231PS cb102e308b102e308<>+0(SB), Y5, Y1
-	VFNMADD231PS cb102e308b102e308<>+0(SB), Y6, Y2
-	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y5
-	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y6
-	VFMADD213PS  c3c091ec93c091ec9<>+0(SB), Y1, Y5
-	VFMADD213PS  c3c091ec93c091ec9<>+0(SB), Y2, Y6
-	VFMADD213PS  c3d2aaa563d2aaa56<>+0(SB), Y1, Y5
-	VFMADD213PS  c3d2aaa563d2aaa56<>+0(SB), Y2, Y6
-	VFMADD213PS  c3e2aaa3e3e2aaa3e<>+0(SB), Y1, Y5
-	VFMADD213PS  c3e2aaa3e3e2aaa3e<>+0(SB), Y2, Y6
-	VFMADD213PS  c3f0000003f000000<>+0(SB), Y1, Y5
-	VFMADD213PS  c3f0000003f000000<>+0(SB), Y2, Y6
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y1, Y5
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y2, Y6
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y1, Y5
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y2, Y6
-	VPSRLD       $0x01, Y3, Y1
-	VPSRLD       $0x01, Y4, Y2
-	VPSLLD       $0x17, Y1, Y7
-	VPSLLD       $0x17, Y2, Y8
-	VMULPS       Y7, Y5, Y5
-	VMULPS       Y8, Y6, Y6
-	VPSUBD       Y1, Y3, Y1
-	VPSUBD       Y2, Y4, Y2
+	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
+	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y5
+	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
+	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y6
+	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y6
+	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y4, Y7
+	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y5, Y8
+	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y6, Y9
+	VFNMADD231PS c3f3172183f317218<>+0(SB), Y7, Y1
+	VFNMADD231PS c3f3172183f317218<>+0(SB), Y8, Y2
+	VFNMADD231PS c3f3172183f317218<>+0(SB), Y9, Y3
+	VFNMADD231PS cb102e308b102e308<>+0(SB), Y7, Y1
+	VFNMADD231PS cb102e308b102e308<>+0(SB), Y8, Y2
+	VFNMADD231PS cb102e308b102e308<>+0(SB), Y9, Y3
+	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y7
+	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y8
+	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y9
+	VFMADD213PS  c3c091ec93c091ec9<>+0(SB), Y1, Y7
+	VFMADD213PS  c3c091ec93c091ec9<>+0(SB), Y2, Y8
+	VFMADD213PS  c3c091ec93c091ec9<>+0(SB), Y3, Y9
+	VFMADD213PS  c3d2aaa563d2aaa56<>+0(SB), Y1, Y7
+	VFMADD213PS  c3d2aaa563d2aaa56<>+0(SB), Y2, Y8
+	VFMADD213PS  c3d2aaa563d2aaa56<>+0(SB), Y3, Y9
+	VFMADD213PS  c3e2aaa3e3e2aaa3e<>+0(SB), Y1, Y7
+	VFMADD213PS  c3e2aaa3e3e2aaa3e<>+0(SB), Y2, Y8
+	VFMADD213PS  c3e2aaa3e3e2aaa3e<>+0(SB), Y3, Y9
+	VFMADD213PS  c3f0000003f000000<>+0(SB), Y1, Y7
+	VFMADD213PS  c3f0000003f000000<>+0(SB), Y2, Y8
+	VFMADD213PS  c3f0000003f000000<>+0(SB), Y3, Y9
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y9
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y1, Y7
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y9
+	VPSRLD       $0x01, Y4, Y1
+	VPSRLD       $0x01, Y5, Y2
+	VPSRLD       $0x01, Y6, Y3
+	VPSLLD       $0x17, Y1, Y10
+	VPSLLD       $0x17, Y2, Y11
+	VPSLLD       $0x17, Y3, Y12
+	VMULPS       Y10, Y7, Y7
+	VMULPS       Y11, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VPSUBD       Y1, Y4, Y1
+	VPSUBD       Y2, Y5, Y2
+	VPSUBD       Y3, Y6, Y3
 	VPSLLD       $0x17, Y1, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y1, Y5, Y1
-	VMULPS       Y2, Y6, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y1, Y7, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y9, Y3
 	VMOVUPS      Y1, (BX)(R8*1)
 	VMOVUPS      Y2, 32(BX)(R8*1)
-	ADDQ         $+64, R8
+	VMOVUPS      Y3, 64(BX)(R8*1)
+	ADDQ         $+96, R8
 	CMPQ         R8, R9
 	JLT          loop7
 
@@ -784,7 +805,6 @@ loop9:
 	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y2
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y2, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y3, Y1
 	VFNMADD231PS cb102e308b102e308<>+0(SB), Y3, Y1
 	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y3
@@ -816,7 +836,6 @@ skip8:
 	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y2
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y2, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y3, Y1
 	VFNMADD231PS cb102e308b102e308<>+0(SB), Y3, Y1
 	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y3
@@ -871,7 +890,6 @@ loop12:
 	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y2
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y2, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y3, Y1
 	VFNMADD231PS cb102e308b102e308<>+0(SB), Y3, Y1
 	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y3
@@ -888,14 +906,15 @@ loop12:
 	VPSLLD       $0x17, Y1, Y1
 	VMULPS       Y1, Y3, Y1
 	MOVQ         $+0, R8
-	LEAQ         -32(DX), R9
+	LEAQ         -64(DX), R9
 	CMPQ         R8, R9
 	JGE          skip13
 
 loop14:
 	VMOVUPS Y1, (BX)(R8*1)
 	VMOVUPS Y1, 32(BX)(R8*1)
-	ADDQ    $+64, R8
+	VMOVUPS Y1, 64(BX)(R8*1)
+	ADDQ    $+96, R8
 	CMPQ    R8, R9
 	JLT     loop14
 
@@ -1365,50 +1384,65 @@ TEXT ·sigmoidAVX2F32(SB), NOSPLIT, $0-8
 
 loop5:
 	MOVQ $+0, R8
-	LEAQ -32(DX), R9
+	LEAQ -64(DX), R9
 	CMPQ R8, R9
 	JGE  skip6
 
 loop7:
 	VMOVUPS      (SI)(R8*1), Y1
 	VMOVUPS      32(SI)(R8*1), Y2
-	VBROADCASTSS cc2d20000c2d20000<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS c4220000042200000<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
-	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS c4b4000bb4b4000bb<>+0(SB), Y3
-	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y3
+	VMOVUPS      64(SI)(R8*1), Y3
+	VBROADCASTSS cc2d20000c2d20000<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS c4220000042200000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
 	VBROADCASTSS c4b4000bb4b4000bb<>+0(SB), Y4
-	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y4
-	VSUBPS       c4b4000bb4b4000bb<>+0(SB), Y3, Y5
-	VSUBPS       c4b4000bb4b4000bb<>+0(SB), Y4, Y6
-	VMOVAPS      Y1, Y1
-	VMOVAPS      Y2, Y2
-	VFNMADD231PS c3f3172183f317218<>+0(SB), Y5, Y1
-	VFNMADD231PS c3f3172183f317218<>+0(SB), Y6, Y2
-	VPSLLD       $0x17, Y3, Y3
+	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y4
+	VBROADCASTSS c4b4000bb4b4000bb<>+0(SB), Y5
+	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y5
+	VBROADCASTSS c4b4000bb4b4000bb<>+0(SB), Y6
+	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y3, Y6
+	VSUBPS       c4b4000bb4b4000bb<>+0(SB), Y4, Y7
+	VSUBPS       c4b4000bb4b4000bb<>+0(SB), Y5, Y8
+	VSUBPS       c4b4000bb4b4000bb<>+0(SB), Y6, Y9
+	VFNMADD231PS c3f3172183f317218<>+0(SB), Y7, Y1
+	VFNMADD231PS c3f3172183f317218<>+0(SB), Y8, Y2
+	VFNMADD231PS c3f3172183f317218<>+0(SB), Y9, Y3
 	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS cda091ec9da091ec9<>+0(SB), Y5
-	VBROADCASTSS cda091ec9da091ec9<>+0(SB), Y6
-	VFMADD213PS  c5b2b85da5b2b85da<>+0(SB), Y1, Y5
-	VFMADD213PS  c5b2b85da5b2b85da<>+0(SB), Y2, Y6
-	VFMADD213PS  cdc2aaa3edc2aaa3e<>+0(SB), Y1, Y5
-	VFMADD213PS  cdc2aaa3edc2aaa3e<>+0(SB), Y2, Y6
-	VFMADD213PS  c5cffff2d5cffff2d<>+0(SB), Y1, Y5
-	VFMADD213PS  c5cffff2d5cffff2d<>+0(SB), Y2, Y6
-	VFMADD213PS  cdd800000dd800000<>+0(SB), Y1, Y5
-	VFMADD213PS  cdd800000dd800000<>+0(SB), Y2, Y6
-	VFMADD213PS  c5d8000005d800000<>+0(SB), Y1, Y5
-	VFMADD213PS  c5d8000005d800000<>+0(SB), Y2, Y6
-	VADDPS       Y5, Y3, Y1
-	VADDPS       Y6, Y4, Y2
-	VDIVPS       Y1, Y3, Y1
-	VDIVPS       Y2, Y4, Y2
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VBROADCASTSS cda091ec9da091ec9<>+0(SB), Y7
+	VBROADCASTSS cda091ec9da091ec9<>+0(SB), Y8
+	VBROADCASTSS cda091ec9da091ec9<>+0(SB), Y9
+	VFMADD213PS  c5b2b85da5b2b85da<>+0(SB), Y1, Y7
+	VFMADD213PS  c5b2b85da5b2b85da<>+0(SB), Y2, Y8
+	VFMADD213PS  c5b2b85da5b2b85da<>+0(SB), Y3, Y9
+	VFMADD213PS  cdc2aaa3edc2aaa3e<>+0(SB), Y1, Y7
+	VFMADD213PS  cdc2aaa3edc2aaa3e<>+0(SB), Y2, Y8
+	VFMADD213PS  cdc2aaa3edc2aaa3e<>+0(SB), Y3, Y9
+	VFMADD213PS  c5cffff2d5cffff2d<>+0(SB), Y1, Y7
+	VFMADD213PS  c5cffff2d5cffff2d<>+0(SB), Y2, Y8
+	VFMADD213PS  c5cffff2d5cffff2d<>+0(SB), Y3, Y9
+	VFMADD213PS  cdd800000dd800000<>+0(SB), Y1, Y7
+	VFMADD213PS  cdd800000dd800000<>+0(SB), Y2, Y8
+	VFMADD213PS  cdd800000dd800000<>+0(SB), Y3, Y9
+	VFMADD213PS  c5d8000005d800000<>+0(SB), Y1, Y7
+	VFMADD213PS  c5d8000005d800000<>+0(SB), Y2, Y8
+	VFMADD213PS  c5d8000005d800000<>+0(SB), Y3, Y9
+	VADDPS       Y7, Y4, Y1
+	VADDPS       Y8, Y5, Y2
+	VADDPS       Y9, Y6, Y3
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y2, Y5, Y2
+	VDIVPS       Y3, Y6, Y3
 	VMOVUPS      Y1, (BX)(R8*1)
 	VMOVUPS      Y2, 32(BX)(R8*1)
-	ADDQ         $+64, R8
+	VMOVUPS      Y3, 64(BX)(R8*1)
+	ADDQ         $+96, R8
 	CMPQ         R8, R9
 	JLT          loop7
 
@@ -1425,7 +1459,6 @@ loop9:
 	VBROADCASTSS c4b4000bb4b4000bb<>+0(SB), Y2
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       c4b4000bb4b4000bb<>+0(SB), Y2, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
 	VBROADCASTSS cda091ec9da091ec9<>+0(SB), Y3
@@ -1452,7 +1485,6 @@ skip8:
 	VBROADCASTSS c4b4000bb4b4000bb<>+0(SB), Y2
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       c4b4000bb4b4000bb<>+0(SB), Y2, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
 	VBROADCASTSS cda091ec9da091ec9<>+0(SB), Y3
@@ -1502,7 +1534,6 @@ loop12:
 	VBROADCASTSS c4b4000bb4b4000bb<>+0(SB), Y2
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y1, Y2
 	VSUBPS       c4b4000bb4b4000bb<>+0(SB), Y2, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
 	VBROADCASTSS cda091ec9da091ec9<>+0(SB), Y3
@@ -1514,14 +1545,15 @@ loop12:
 	VADDPS       Y3, Y2, Y1
 	VDIVPS       Y1, Y2, Y1
 	MOVQ         $+0, R8
-	LEAQ         -32(DX), R9
+	LEAQ         -64(DX), R9
 	CMPQ         R8, R9
 	JGE          skip13
 
 loop14:
 	VMOVUPS Y1, (BX)(R8*1)
 	VMOVUPS Y1, 32(BX)(R8*1)
-	ADDQ    $+64, R8
+	VMOVUPS Y1, 64(BX)(R8*1)
+	ADDQ    $+96, R8
 	CMPQ    R8, R9
 	JLT     loop14
 
@@ -1622,56 +1654,74 @@ TEXT ·tanhAVX2F32(SB), NOSPLIT, $0-8
 
 loop5:
 	MOVQ $+0, R8
-	LEAQ -32(DX), R9
+	LEAQ -64(DX), R9
 	CMPQ R8, R9
 	JGE  skip6
 
 loop7:
 	VMOVUPS      (SI)(R8*1), Y1
 	VMOVUPS      32(SI)(R8*1), Y2
-	VBROADCASTSS cc1a00000c1a00000<>+0(SB), Y3
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS c41a0000041a00000<>+0(SB), Y3
-	VMINPS       Y1, Y3, Y1
-	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS c4b40007f4b40007f<>+0(SB), Y3
-	VFMADD231PS  c4038aa3b4038aa3b<>+0(SB), Y1, Y3
+	VMOVUPS      64(SI)(R8*1), Y3
+	VBROADCASTSS cc1a00000c1a00000<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS c41a0000041a00000<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
 	VBROADCASTSS c4b40007f4b40007f<>+0(SB), Y4
-	VFMADD231PS  c4038aa3b4038aa3b<>+0(SB), Y2, Y4
-	VSUBPS       c4b40007f4b40007f<>+0(SB), Y3, Y5
-	VSUBPS       c4b40007f4b40007f<>+0(SB), Y4, Y6
-	VMOVAPS      Y1, Y1
-	VMOVAPS      Y2, Y2
-	VFNMADD231PS c3eb172183eb17218<>+0(SB), Y5, Y1
-	VFNMADD231PS c3eb172183eb17218<>+0(SB), Y6, Y2
-	VBROADCASTSS c3db6baa23db6baa2<>+0(SB), Y5
-	VBROADCASTSS c3db6baa23db6baa2<>+0(SB), Y6
-	VFMADD213PS  c3e891ec93e891ec9<>+0(SB), Y1, Y5
-	VFMADD213PS  c3e891ec93e891ec9<>+0(SB), Y2, Y6
-	VFMADD213PS  c3f2aaa563f2aaa56<>+0(SB), Y1, Y5
-	VFMADD213PS  c3f2aaa563f2aaa56<>+0(SB), Y2, Y6
-	VFMADD213PS  c3faaaa3e3faaaa3e<>+0(SB), Y1, Y5
-	VFMADD213PS  c3faaaa3e3faaaa3e<>+0(SB), Y2, Y6
-	VFMADD213PS  c4000000040000000<>+0(SB), Y1, Y5
-	VFMADD213PS  c4000000040000000<>+0(SB), Y2, Y6
-	VFMADD213PS  c4000000040000000<>+0(SB), Y1, Y5
-	VFMADD213PS  c4000000040000000<>+0(SB), Y2, Y6
-	VMULPS       Y5, Y1, Y1
-	VMULPS       Y6, Y2, Y2
-	VPSLLD       $0x17, Y3, Y3
+	VFMADD231PS  c4038aa3b4038aa3b<>+0(SB), Y1, Y4
+	VBROADCASTSS c4b40007f4b40007f<>+0(SB), Y5
+	VFMADD231PS  c4038aa3b4038aa3b<>+0(SB), Y2, Y5
+	VBROADCASTSS c4b40007f4b40007f<>+0(SB), Y6
+	VFMADD231PS  c4038aa3b4038aa3b<>+0(SB), Y3, Y6
+	VSUBPS       c4b40007f4b40007f<>+0(SB), Y4, Y7
+	VSUBPS       c4b40007f4b40007f<>+0(SB), Y5, Y8
+	VSUBPS       c4b40007f4b40007f<>+0(SB), Y6, Y9
+	VFNMADD231PS c3eb172183eb17218<>+0(SB), Y7, Y1
+	VFNMADD231PS c3eb172183eb17218<>+0(SB), Y8, Y2
+	VFNMADD231PS c3eb172183eb17218<>+0(SB), Y9, Y3
+	VBROADCASTSS c3db6baa23db6baa2<>+0(SB), Y7
+	VBROADCASTSS c3db6baa23db6baa2<>+0(SB), Y8
+	VBROADCASTSS c3db6baa23db6baa2<>+0(SB), Y9
+	VFMADD213PS  c3e891ec93e891ec9<>+0(SB), Y1, Y7
+	VFMADD213PS  c3e891ec93e891ec9<>+0(SB), Y2, Y8
+	VFMADD213PS  c3e891ec93e891ec9<>+0(SB), Y3, Y9
+	VFMADD213PS  c3f2aaa563f2aaa56<>+0(SB), Y1, Y7
+	VFMADD213PS  c3f2aaa563f2aaa56<>+0(SB), Y2, Y8
+	VFMADD213PS  c3f2aaa563f2aaa56<>+0(SB), Y3, Y9
+	VFMADD213PS  c3faaaa3e3faaaa3e<>+0(SB), Y1, Y7
+	VFMADD213PS  c3faaaa3e3faaaa3e<>+0(SB), Y2, Y8
+	VFMADD213PS  c3faaaa3e3faaaa3e<>+0(SB), Y3, Y9
+	VFMADD213PS  c4000000040000000<>+0(SB), Y1, Y7
+	VFMADD213PS  c4000000040000000<>+0(SB), Y2, Y8
+	VFMADD213PS  c4000000040000000<>+0(SB), Y3, Y9
+	VFMADD213PS  c4000000040000000<>+0(SB), Y1, Y7
+	VFMADD213PS  c4000000040000000<>+0(SB), Y2, Y8
+	VFMADD213PS  c4000000040000000<>+0(SB), Y3, Y9
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y9, Y3, Y3
 	VPSLLD       $0x17, Y4, Y4
-	VSUBPS       c3f8000003f800000<>+0(SB), Y3, Y5
-	VSUBPS       c3f8000003f800000<>+0(SB), Y4, Y6
-	VFMADD231PS  Y1, Y3, Y5
-	VFMADD231PS  Y2, Y4, Y6
-	VADDPS       c4000000040000000<>+0(SB), Y5, Y1
-	VADDPS       c4000000040000000<>+0(SB), Y6, Y2
-	VDIVPS       Y1, Y5, Y1
-	VDIVPS       Y2, Y6, Y2
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VSUBPS       c3f8000003f800000<>+0(SB), Y4, Y7
+	VSUBPS       c3f8000003f800000<>+0(SB), Y5, Y8
+	VSUBPS       c3f8000003f800000<>+0(SB), Y6, Y9
+	VFMADD231PS  Y1, Y4, Y7
+	VFMADD231PS  Y2, Y5, Y8
+	VFMADD231PS  Y3, Y6, Y9
+	VADDPS       c4000000040000000<>+0(SB), Y7, Y1
+	VADDPS       c4000000040000000<>+0(SB), Y8, Y2
+	VADDPS       c4000000040000000<>+0(SB), Y9, Y3
+	VDIVPS       Y1, Y7, Y1
+	VDIVPS       Y2, Y8, Y2
+	VDIVPS       Y3, Y9, Y3
 	VMOVUPS      Y1, (BX)(R8*1)
 	VMOVUPS      Y2, 32(BX)(R8*1)
-	ADDQ         $+64, R8
+	VMOVUPS      Y3, 64(BX)(R8*1)
+	ADDQ         $+96, R8
 	CMPQ         R8, R9
 	JLT          loop7
 
@@ -1688,7 +1738,6 @@ loop9:
 	VBROADCASTSS c4b40007f4b40007f<>+0(SB), Y2
 	VFMADD231PS  c4038aa3b4038aa3b<>+0(SB), Y1, Y2
 	VSUBPS       c4b40007f4b40007f<>+0(SB), Y2, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS c3eb172183eb17218<>+0(SB), Y3, Y1
 	VBROADCASTSS c3db6baa23db6baa2<>+0(SB), Y3
 	VFMADD213PS  c3e891ec93e891ec9<>+0(SB), Y1, Y3
@@ -1718,7 +1767,6 @@ skip8:
 	VBROADCASTSS c4b40007f4b40007f<>+0(SB), Y2
 	VFMADD231PS  c4038aa3b4038aa3b<>+0(SB), Y1, Y2
 	VSUBPS       c4b40007f4b40007f<>+0(SB), Y2, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS c3eb172183eb17218<>+0(SB), Y3, Y1
 	VBROADCASTSS c3db6baa23db6baa2<>+0(SB), Y3
 	VFMADD213PS  c3e891ec93e891ec9<>+0(SB), Y1, Y3
@@ -1771,7 +1819,6 @@ loop12:
 	VBROADCASTSS c4b40007f4b40007f<>+0(SB), Y2
 	VFMADD231PS  c4038aa3b4038aa3b<>+0(SB), Y1, Y2
 	VSUBPS       c4b40007f4b40007f<>+0(SB), Y2, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS c3eb172183eb17218<>+0(SB), Y3, Y1
 	VBROADCASTSS c3db6baa23db6baa2<>+0(SB), Y3
 	VFMADD213PS  c3e891ec93e891ec9<>+0(SB), Y1, Y3
@@ -1786,14 +1833,15 @@ loop12:
 	VADDPS       c4000000040000000<>+0(SB), Y3, Y1
 	VDIVPS       Y1, Y3, Y1
 	MOVQ         $+0, R8
-	LEAQ         -32(DX), R9
+	LEAQ         -64(DX), R9
 	CMPQ         R8, R9
 	JGE          skip13
 
 loop14:
 	VMOVUPS Y1, (BX)(R8*1)
 	VMOVUPS Y1, 32(BX)(R8*1)
-	ADDQ    $+64, R8
+	VMOVUPS Y1, 64(BX)(R8*1)
+	ADDQ    $+96, R8
 	CMPQ    R8, R9
 	JLT     loop14
 
@@ -1933,8 +1981,6 @@ loop7:
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y6
 	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y5, Y7
 	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y6, Y8
-	VMOVAPS      Y3, Y3
-	VMOVAPS      Y4, Y4
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y7, Y3
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y8, Y4
 	VFNMADD231PS cb102e308b102e308<>+0(SB), Y7, Y3
@@ -2010,7 +2056,6 @@ loop9:
 	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y3
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
 	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y3, Y4
-	VMOVAPS      Y2, Y2
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y4, Y2
 	VFNMADD231PS cb102e308b102e308<>+0(SB), Y4, Y2
 	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y4
@@ -2056,7 +2101,6 @@ skip8:
 	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y3
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
 	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y3, Y4
-	VMOVAPS      Y2, Y2
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y4, Y2
 	VFNMADD231PS cb102e308b102e308<>+0(SB), Y4, Y2
 	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y4
@@ -2125,7 +2169,6 @@ loop12:
 	VBROADCASTSS c4b4000fe4b4000fe<>+0(SB), Y3
 	VFMADD231PS  c3fb8aa3b3fb8aa3b<>+0(SB), Y2, Y3
 	VSUBPS       c4b4000fe4b4000fe<>+0(SB), Y3, Y4
-	VMOVAPS      Y2, Y2
 	VFNMADD231PS c3f3172183f317218<>+0(SB), Y4, Y2
 	VFNMADD231PS cb102e308b102e308<>+0(SB), Y4, Y2
 	VBROADCASTSS c3ab6baa23ab6baa2<>+0(SB), Y4
@@ -4607,28 +4650,29 @@ skip1:
 // func lessAVX2F32(c *byte)
 // Requires: AVX
 TEXT ·lessAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	CMPQ    168(AX), $+0
-	JLE     skip1
-	CMPQ    72(AX), $+0
-	JEQ     else2
-	CMPQ    112(AX), $+0
-	JEQ     else4
-	MOVQ    168(AX), CX
-	SHLQ    $0x02, CX
-	MOVQ    168(AX), DX
-	NEGQ    DX
-	ANDQ    $+7, DX
-	LEAQ    tails<>+0(SB), BX
-	VMOVUPS (BX)(DX*4), Y0
-	MOVQ    CX, DX
-	ANDQ    $-32, DX
-	MOVQ    (AX), BX
-	MOVQ    40(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    160(AX), R8
-	CMPQ    R8, $+1
-	JLT     skip6
+	MOVQ         c+0(FP), AX
+	CMPQ         168(AX), $+0
+	JLE          skip1
+	VBROADCASTSD c3f8000003f800000<>+0(SB), Y5
+	CMPQ         72(AX), $+0
+	JEQ          else2
+	CMPQ         112(AX), $+0
+	JEQ          else4
+	MOVQ         168(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         168(AX), DX
+	NEGQ         DX
+	ANDQ         $+7, DX
+	LEAQ         tails<>+0(SB), BX
+	VMOVUPS      (BX)(DX*4), Y0
+	MOVQ         CX, DX
+	ANDQ         $-32, DX
+	MOVQ         (AX), BX
+	MOVQ         40(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         160(AX), R8
+	CMPQ         R8, $+1
+	JLT          skip6
 
 loop7:
 	MOVQ $+0, R9
@@ -4643,8 +4687,8 @@ loop9:
 	VMOVUPS 32(DI)(R9*1), Y4
 	VCMPPS  $0x01, Y3, Y1, Y1
 	VCMPPS  $0x01, Y4, Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y1, Y1
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  Y5, Y1, Y1
+	VANDPS  Y5, Y2, Y2
 	VMOVUPS Y1, (BX)(R9*1)
 	VMOVUPS Y2, 32(BX)(R9*1)
 	ADDQ    $+64, R9
@@ -4659,7 +4703,7 @@ loop11:
 	VMOVUPS (SI)(R9*1), Y1
 	VMOVUPS (DI)(R9*1), Y2
 	VCMPPS  $0x01, Y2, Y1, Y1
-	VANDPS  c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS  Y5, Y1, Y1
 	VMOVUPS Y1, (BX)(R9*1)
 	ADDQ    $+32, R9
 	CMPQ    R9, DX
@@ -4671,7 +4715,7 @@ skip10:
 	VMASKMOVPS (SI)(R9*1), Y0, Y1
 	VMASKMOVPS (DI)(R9*1), Y0, Y2
 	VCMPPS     $0x01, Y2, Y1, Y1
-	VANDPS     c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     Y5, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip12:
@@ -4717,8 +4761,8 @@ loop16:
 	VMOVUPS 32(SI)(R9*1), Y3
 	VCMPPS  $0x01, Y1, Y2, Y2
 	VCMPPS  $0x01, Y1, Y3, Y3
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
 	VMOVUPS Y2, (BX)(R9*1)
 	VMOVUPS Y3, 32(BX)(R9*1)
 	ADDQ    $+64, R9
@@ -4732,7 +4776,7 @@ skip15:
 loop18:
 	VMOVUPS (SI)(R9*1), Y2
 	VCMPPS  $0x01, Y1, Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  Y5, Y2, Y2
 	VMOVUPS Y2, (BX)(R9*1)
 	ADDQ    $+32, R9
 	CMPQ    R9, DX
@@ -4743,7 +4787,7 @@ skip17:
 	JGE        skip19
 	VMASKMOVPS (SI)(R9*1), Y0, Y2
 	VCMPPS     $0x01, Y1, Y2, Y1
-	VANDPS     c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     Y5, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip19:
@@ -4792,8 +4836,8 @@ loop25:
 	VMOVUPS 32(DI)(R9*1), Y3
 	VCMPPS  $0x01, Y2, Y1, Y2
 	VCMPPS  $0x01, Y3, Y1, Y3
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
 	VMOVUPS Y2, (BX)(R9*1)
 	VMOVUPS Y3, 32(BX)(R9*1)
 	ADDQ    $+64, R9
@@ -4807,7 +4851,7 @@ skip24:
 loop27:
 	VMOVUPS (DI)(R9*1), Y2
 	VCMPPS  $0x01, Y2, Y1, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  Y5, Y2, Y2
 	VMOVUPS Y2, (BX)(R9*1)
 	ADDQ    $+32, R9
 	CMPQ    R9, DX
@@ -4818,7 +4862,7 @@ skip26:
 	JGE        skip28
 	VMASKMOVPS (DI)(R9*1), Y0, Y2
 	VCMPPS     $0x01, Y2, Y1, Y1
-	VANDPS     c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     Y5, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip28:
@@ -4856,7 +4900,7 @@ loop30:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	VCMPPS       $0x01, Y2, Y1, Y1
-	VANDPS       c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS       Y5, Y1, Y1
 	MOVQ         $+0, R9
 	LEAQ         -32(DX), R10
 	CMPQ         R9, R10
@@ -4905,28 +4949,29 @@ skip1:
 // func lessEqualAVX2F32(c *byte)
 // Requires: AVX
 TEXT ·lessEqualAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	CMPQ    168(AX), $+0
-	JLE     skip1
-	CMPQ    72(AX), $+0
-	JEQ     else2
-	CMPQ    112(AX), $+0
-	JEQ     else4
-	MOVQ    168(AX), CX
-	SHLQ    $0x02, CX
-	MOVQ    168(AX), DX
-	NEGQ    DX
-	ANDQ    $+7, DX
-	LEAQ    tails<>+0(SB), BX
-	VMOVUPS (BX)(DX*4), Y0
-	MOVQ    CX, DX
-	ANDQ    $-32, DX
-	MOVQ    (AX), BX
-	MOVQ    40(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    160(AX), R8
-	CMPQ    R8, $+1
-	JLT     skip6
+	MOVQ         c+0(FP), AX
+	CMPQ         168(AX), $+0
+	JLE          skip1
+	VBROADCASTSD c3f8000003f800000<>+0(SB), Y5
+	CMPQ         72(AX), $+0
+	JEQ          else2
+	CMPQ         112(AX), $+0
+	JEQ          else4
+	MOVQ         168(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         168(AX), DX
+	NEGQ         DX
+	ANDQ         $+7, DX
+	LEAQ         tails<>+0(SB), BX
+	VMOVUPS      (BX)(DX*4), Y0
+	MOVQ         CX, DX
+	ANDQ         $-32, DX
+	MOVQ         (AX), BX
+	MOVQ         40(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         160(AX), R8
+	CMPQ         R8, $+1
+	JLT          skip6
 
 loop7:
 	MOVQ $+0, R9
@@ -4941,8 +4986,8 @@ loop9:
 	VMOVUPS 32(DI)(R9*1), Y4
 	VCMPPS  $0x02, Y3, Y1, Y1
 	VCMPPS  $0x02, Y4, Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y1, Y1
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  Y5, Y1, Y1
+	VANDPS  Y5, Y2, Y2
 	VMOVUPS Y1, (BX)(R9*1)
 	VMOVUPS Y2, 32(BX)(R9*1)
 	ADDQ    $+64, R9
@@ -4957,7 +5002,7 @@ loop11:
 	VMOVUPS (SI)(R9*1), Y1
 	VMOVUPS (DI)(R9*1), Y2
 	VCMPPS  $0x02, Y2, Y1, Y1
-	VANDPS  c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS  Y5, Y1, Y1
 	VMOVUPS Y1, (BX)(R9*1)
 	ADDQ    $+32, R9
 	CMPQ    R9, DX
@@ -4969,7 +5014,7 @@ skip10:
 	VMASKMOVPS (SI)(R9*1), Y0, Y1
 	VMASKMOVPS (DI)(R9*1), Y0, Y2
 	VCMPPS     $0x02, Y2, Y1, Y1
-	VANDPS     c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     Y5, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip12:
@@ -5015,8 +5060,8 @@ loop16:
 	VMOVUPS 32(SI)(R9*1), Y3
 	VCMPPS  $0x02, Y1, Y2, Y2
 	VCMPPS  $0x02, Y1, Y3, Y3
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
 	VMOVUPS Y2, (BX)(R9*1)
 	VMOVUPS Y3, 32(BX)(R9*1)
 	ADDQ    $+64, R9
@@ -5030,7 +5075,7 @@ skip15:
 loop18:
 	VMOVUPS (SI)(R9*1), Y2
 	VCMPPS  $0x02, Y1, Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  Y5, Y2, Y2
 	VMOVUPS Y2, (BX)(R9*1)
 	ADDQ    $+32, R9
 	CMPQ    R9, DX
@@ -5041,7 +5086,7 @@ skip17:
 	JGE        skip19
 	VMASKMOVPS (SI)(R9*1), Y0, Y2
 	VCMPPS     $0x02, Y1, Y2, Y1
-	VANDPS     c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     Y5, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip19:
@@ -5090,8 +5135,8 @@ loop25:
 	VMOVUPS 32(DI)(R9*1), Y3
 	VCMPPS  $0x02, Y2, Y1, Y2
 	VCMPPS  $0x02, Y3, Y1, Y3
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
 	VMOVUPS Y2, (BX)(R9*1)
 	VMOVUPS Y3, 32(BX)(R9*1)
 	ADDQ    $+64, R9
@@ -5105,7 +5150,7 @@ skip24:
 loop27:
 	VMOVUPS (DI)(R9*1), Y2
 	VCMPPS  $0x02, Y2, Y1, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  Y5, Y2, Y2
 	VMOVUPS Y2, (BX)(R9*1)
 	ADDQ    $+32, R9
 	CMPQ    R9, DX
@@ -5116,7 +5161,7 @@ skip26:
 	JGE        skip28
 	VMASKMOVPS (DI)(R9*1), Y0, Y2
 	VCMPPS     $0x02, Y2, Y1, Y1
-	VANDPS     c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     Y5, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip28:
@@ -5154,7 +5199,7 @@ loop30:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	VCMPPS       $0x02, Y2, Y1, Y1
-	VANDPS       c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS       Y5, Y1, Y1
 	MOVQ         $+0, R9
 	LEAQ         -32(DX), R10
 	CMPQ         R9, R10
@@ -5203,28 +5248,29 @@ skip1:
 // func equalAVX2F32(c *byte)
 // Requires: AVX
 TEXT ·equalAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	CMPQ    168(AX), $+0
-	JLE     skip1
-	CMPQ    72(AX), $+0
-	JEQ     else2
-	CMPQ    112(AX), $+0
-	JEQ     else4
-	MOVQ    168(AX), CX
-	SHLQ    $0x02, CX
-	MOVQ    168(AX), DX
-	NEGQ    DX
-	ANDQ    $+7, DX
-	LEAQ    tails<>+0(SB), BX
-	VMOVUPS (BX)(DX*4), Y0
-	MOVQ    CX, DX
-	ANDQ    $-32, DX
-	MOVQ    (AX), BX
-	MOVQ    40(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    160(AX), R8
-	CMPQ    R8, $+1
-	JLT     skip6
+	MOVQ         c+0(FP), AX
+	CMPQ         168(AX), $+0
+	JLE          skip1
+	VBROADCASTSD c3f8000003f800000<>+0(SB), Y5
+	CMPQ         72(AX), $+0
+	JEQ          else2
+	CMPQ         112(AX), $+0
+	JEQ          else4
+	MOVQ         168(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         168(AX), DX
+	NEGQ         DX
+	ANDQ         $+7, DX
+	LEAQ         tails<>+0(SB), BX
+	VMOVUPS      (BX)(DX*4), Y0
+	MOVQ         CX, DX
+	ANDQ         $-32, DX
+	MOVQ         (AX), BX
+	MOVQ         40(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         160(AX), R8
+	CMPQ         R8, $+1
+	JLT          skip6
 
 loop7:
 	MOVQ $+0, R9
@@ -5239,8 +5285,8 @@ loop9:
 	VMOVUPS 32(DI)(R9*1), Y4
 	VCMPPS  $0x00, Y3, Y1, Y1
 	VCMPPS  $0x00, Y4, Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y1, Y1
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  Y5, Y1, Y1
+	VANDPS  Y5, Y2, Y2
 	VMOVUPS Y1, (BX)(R9*1)
 	VMOVUPS Y2, 32(BX)(R9*1)
 	ADDQ    $+64, R9
@@ -5255,7 +5301,7 @@ loop11:
 	VMOVUPS (SI)(R9*1), Y1
 	VMOVUPS (DI)(R9*1), Y2
 	VCMPPS  $0x00, Y2, Y1, Y1
-	VANDPS  c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS  Y5, Y1, Y1
 	VMOVUPS Y1, (BX)(R9*1)
 	ADDQ    $+32, R9
 	CMPQ    R9, DX
@@ -5267,7 +5313,7 @@ skip10:
 	VMASKMOVPS (SI)(R9*1), Y0, Y1
 	VMASKMOVPS (DI)(R9*1), Y0, Y2
 	VCMPPS     $0x00, Y2, Y1, Y1
-	VANDPS     c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     Y5, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip12:
@@ -5313,8 +5359,8 @@ loop16:
 	VMOVUPS 32(SI)(R9*1), Y3
 	VCMPPS  $0x00, Y1, Y2, Y2
 	VCMPPS  $0x00, Y1, Y3, Y3
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
 	VMOVUPS Y2, (BX)(R9*1)
 	VMOVUPS Y3, 32(BX)(R9*1)
 	ADDQ    $+64, R9
@@ -5328,7 +5374,7 @@ skip15:
 loop18:
 	VMOVUPS (SI)(R9*1), Y2
 	VCMPPS  $0x00, Y1, Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  Y5, Y2, Y2
 	VMOVUPS Y2, (BX)(R9*1)
 	ADDQ    $+32, R9
 	CMPQ    R9, DX
@@ -5339,7 +5385,7 @@ skip17:
 	JGE        skip19
 	VMASKMOVPS (SI)(R9*1), Y0, Y2
 	VCMPPS     $0x00, Y1, Y2, Y1
-	VANDPS     c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     Y5, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip19:
@@ -5388,8 +5434,8 @@ loop25:
 	VMOVUPS 32(DI)(R9*1), Y3
 	VCMPPS  $0x00, Y2, Y1, Y2
 	VCMPPS  $0x00, Y3, Y1, Y3
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y3, Y3
+	VANDPS  Y5, Y2, Y2
+	VANDPS  Y5, Y3, Y3
 	VMOVUPS Y2, (BX)(R9*1)
 	VMOVUPS Y3, 32(BX)(R9*1)
 	ADDQ    $+64, R9
@@ -5403,7 +5449,7 @@ skip24:
 loop27:
 	VMOVUPS (DI)(R9*1), Y2
 	VCMPPS  $0x00, Y2, Y1, Y2
-	VANDPS  c3f8000003f800000<>+0(SB), Y2, Y2
+	VANDPS  Y5, Y2, Y2
 	VMOVUPS Y2, (BX)(R9*1)
 	ADDQ    $+32, R9
 	CMPQ    R9, DX
@@ -5414,7 +5460,7 @@ skip26:
 	JGE        skip28
 	VMASKMOVPS (DI)(R9*1), Y0, Y2
 	VCMPPS     $0x00, Y2, Y1, Y1
-	VANDPS     c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS     Y5, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip28:
@@ -5452,7 +5498,7 @@ loop30:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	VCMPPS       $0x00, Y2, Y1, Y1
-	VANDPS       c3f8000003f800000<>+0(SB), Y1, Y1
+	VANDPS       Y5, Y1, Y1
 	MOVQ         $+0, R9
 	LEAQ         -32(DX), R10
 	CMPQ         R9, R10
@@ -5501,28 +5547,29 @@ skip1:
 // func sigmoidBackAVX2F32(c *byte)
 // Requires: AVX
 TEXT ·sigmoidBackAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	CMPQ    168(AX), $+0
-	JLE     skip1
-	CMPQ    72(AX), $+0
-	JEQ     else2
-	CMPQ    112(AX), $+0
-	JEQ     else4
-	MOVQ    168(AX), CX
-	SHLQ    $0x02, CX
-	MOVQ    168(AX), DX
-	NEGQ    DX
-	ANDQ    $+7, DX
-	LEAQ    tails<>+0(SB), BX
-	VMOVUPS (BX)(DX*4), Y0
-	MOVQ    CX, DX
-	ANDQ    $-32, DX
-	MOVQ    (AX), BX
-	MOVQ    40(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    160(AX), R8
-	CMPQ    R8, $+1
-	JLT     skip6
+	MOVQ         c+0(FP), AX
+	CMPQ         168(AX), $+0
+	JLE          skip1
+	VBROADCASTSD c3f8000003f800000<>+0(SB), Y5
+	CMPQ         72(AX), $+0
+	JEQ          else2
+	CMPQ         112(AX), $+0
+	JEQ          else4
+	MOVQ         168(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         168(AX), DX
+	NEGQ         DX
+	ANDQ         $+7, DX
+	LEAQ         tails<>+0(SB), BX
+	VMOVUPS      (BX)(DX*4), Y0
+	MOVQ         CX, DX
+	ANDQ         $-32, DX
+	MOVQ         (AX), BX
+	MOVQ         40(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         160(AX), R8
+	CMPQ         R8, $+1
+	JLT          skip6
 
 loop7:
 	MOVQ $+0, R9
@@ -5531,49 +5578,46 @@ loop7:
 	JGE  skip8
 
 loop9:
-	VMOVUPS      (SI)(R9*1), Y1
-	VMOVUPS      32(SI)(R9*1), Y2
-	VMOVUPS      (DI)(R9*1), Y3
-	VMOVUPS      32(DI)(R9*1), Y4
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y5
-	VSUBPS       Y3, Y5, Y6
-	VSUBPS       Y4, Y5, Y5
-	VMULPS       Y6, Y3, Y3
-	VMULPS       Y5, Y4, Y4
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMOVUPS      Y1, (BX)(R9*1)
-	VMOVUPS      Y2, 32(BX)(R9*1)
-	ADDQ         $+64, R9
-	CMPQ         R9, R10
-	JLT          loop9
+	VMOVUPS (SI)(R9*1), Y1
+	VMOVUPS 32(SI)(R9*1), Y2
+	VMOVUPS (DI)(R9*1), Y3
+	VMOVUPS 32(DI)(R9*1), Y4
+	VSUBPS  Y3, Y5, Y6
+	VSUBPS  Y4, Y5, Y7
+	VMULPS  Y6, Y3, Y3
+	VMULPS  Y7, Y4, Y4
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMOVUPS Y1, (BX)(R9*1)
+	VMOVUPS Y2, 32(BX)(R9*1)
+	ADDQ    $+64, R9
+	CMPQ    R9, R10
+	JLT     loop9
 
 skip8:
 	CMPQ R9, DX
 	JGE  skip10
 
 loop11:
-	VMOVUPS      (SI)(R9*1), Y1
-	VMOVUPS      (DI)(R9*1), Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
-	VSUBPS       Y2, Y3, Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (BX)(R9*1)
-	ADDQ         $+32, R9
-	CMPQ         R9, DX
-	JLT          loop11
+	VMOVUPS (SI)(R9*1), Y1
+	VMOVUPS (DI)(R9*1), Y2
+	VSUBPS  Y2, Y5, Y3
+	VMULPS  Y3, Y2, Y2
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (BX)(R9*1)
+	ADDQ    $+32, R9
+	CMPQ    R9, DX
+	JLT     loop11
 
 skip10:
-	CMPQ         R9, CX
-	JGE          skip12
-	VMASKMOVPS   (SI)(R9*1), Y0, Y1
-	VMASKMOVPS   (DI)(R9*1), Y0, Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
-	VSUBPS       Y2, Y3, Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (BX)(R9*1)
+	CMPQ       R9, CX
+	JGE        skip12
+	VMASKMOVPS (SI)(R9*1), Y0, Y1
+	VMASKMOVPS (DI)(R9*1), Y0, Y2
+	VSUBPS     Y2, Y5, Y3
+	VMULPS     Y3, Y2, Y2
+	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip12:
 	MOVQ 24(AX), R9
@@ -5614,43 +5658,40 @@ loop14:
 	JGE          skip15
 
 loop16:
-	VMOVUPS      (SI)(R9*1), Y2
-	VMOVUPS      32(SI)(R9*1), Y3
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y4
-	VSUBPS       Y1, Y4, Y4
-	VMULPS       Y4, Y1, Y4
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	VMOVUPS      Y2, (BX)(R9*1)
-	VMOVUPS      Y3, 32(BX)(R9*1)
-	ADDQ         $+64, R9
-	CMPQ         R9, R10
-	JLT          loop16
+	VMOVUPS (SI)(R9*1), Y2
+	VMOVUPS 32(SI)(R9*1), Y3
+	VSUBPS  Y1, Y5, Y4
+	VMULPS  Y4, Y1, Y4
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+	VMOVUPS Y2, (BX)(R9*1)
+	VMOVUPS Y3, 32(BX)(R9*1)
+	ADDQ    $+64, R9
+	CMPQ    R9, R10
+	JLT     loop16
 
 skip15:
 	CMPQ R9, DX
 	JGE  skip17
 
 loop18:
-	VMOVUPS      (SI)(R9*1), Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
-	VSUBPS       Y1, Y3, Y3
-	VMULPS       Y3, Y1, Y3
-	VMULPS       Y3, Y2, Y2
-	VMOVUPS      Y2, (BX)(R9*1)
-	ADDQ         $+32, R9
-	CMPQ         R9, DX
-	JLT          loop18
+	VMOVUPS (SI)(R9*1), Y2
+	VSUBPS  Y1, Y5, Y3
+	VMULPS  Y3, Y1, Y3
+	VMULPS  Y3, Y2, Y2
+	VMOVUPS Y2, (BX)(R9*1)
+	ADDQ    $+32, R9
+	CMPQ    R9, DX
+	JLT     loop18
 
 skip17:
-	CMPQ         R9, CX
-	JGE          skip19
-	VMASKMOVPS   (SI)(R9*1), Y0, Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
-	VSUBPS       Y1, Y3, Y3
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (BX)(R9*1)
+	CMPQ       R9, CX
+	JGE        skip19
+	VMASKMOVPS (SI)(R9*1), Y0, Y2
+	VSUBPS     Y1, Y5, Y3
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip19:
 	MOVQ 24(AX), R9
@@ -5694,45 +5735,42 @@ loop23:
 	JGE          skip24
 
 loop25:
-	VMOVUPS      (DI)(R9*1), Y2
-	VMOVUPS      32(DI)(R9*1), Y3
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y4
-	VSUBPS       Y2, Y4, Y5
-	VSUBPS       Y3, Y4, Y4
-	VMULPS       Y5, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y2, Y1, Y2
-	VMULPS       Y3, Y1, Y3
-	VMOVUPS      Y2, (BX)(R9*1)
-	VMOVUPS      Y3, 32(BX)(R9*1)
-	ADDQ         $+64, R9
-	CMPQ         R9, R10
-	JLT          loop25
+	VMOVUPS (DI)(R9*1), Y2
+	VMOVUPS 32(DI)(R9*1), Y3
+	VSUBPS  Y2, Y5, Y4
+	VSUBPS  Y3, Y5, Y6
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y6, Y3, Y3
+	VMULPS  Y2, Y1, Y2
+	VMULPS  Y3, Y1, Y3
+	VMOVUPS Y2, (BX)(R9*1)
+	VMOVUPS Y3, 32(BX)(R9*1)
+	ADDQ    $+64, R9
+	CMPQ    R9, R10
+	JLT     loop25
 
 skip24:
 	CMPQ R9, DX
 	JGE  skip26
 
 loop27:
-	VMOVUPS      (DI)(R9*1), Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
-	VSUBPS       Y2, Y3, Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, (BX)(R9*1)
-	ADDQ         $+32, R9
-	CMPQ         R9, DX
-	JLT          loop27
+	VMOVUPS (DI)(R9*1), Y2
+	VSUBPS  Y2, Y5, Y3
+	VMULPS  Y3, Y2, Y2
+	VMULPS  Y2, Y1, Y2
+	VMOVUPS Y2, (BX)(R9*1)
+	ADDQ    $+32, R9
+	CMPQ    R9, DX
+	JLT     loop27
 
 skip26:
-	CMPQ         R9, CX
-	JGE          skip28
-	VMASKMOVPS   (DI)(R9*1), Y0, Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
-	VSUBPS       Y2, Y3, Y3
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (BX)(R9*1)
+	CMPQ       R9, CX
+	JGE        skip28
+	VMASKMOVPS (DI)(R9*1), Y0, Y2
+	VSUBPS     Y2, Y5, Y3
+	VMULPS     Y3, Y2, Y2
+	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (BX)(R9*1)
 
 skip28:
 	MOVQ 24(AX), R9
@@ -5768,8 +5806,7 @@ else20:
 loop30:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
-	VSUBPS       Y2, Y3, Y3
+	VSUBPS       Y2, Y5, Y3
 	VMULPS       Y3, Y2, Y2
 	VMULPS       Y2, Y1, Y1
 	MOVQ         $+0, R9
@@ -5820,28 +5857,29 @@ skip1:
 // func tanhBackAVX2F32(c *byte)
 // Requires: AVX
 TEXT ·tanhBackAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	CMPQ    168(AX), $+0
-	JLE     skip1
-	CMPQ    72(AX), $+0
-	JEQ     else2
-	CMPQ    112(AX), $+0
-	JEQ     else4
-	MOVQ    168(AX), CX
-	SHLQ    $0x02, CX
-	MOVQ    168(AX), DX
-	NEGQ    DX
-	ANDQ    $+7, DX
-	LEAQ    tails<>+0(SB), BX
-	VMOVUPS (BX)(DX*4), Y0
-	MOVQ    CX, DX
-	ANDQ    $-32, DX
-	MOVQ    (AX), BX
-	MOVQ    40(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    160(AX), R8
-	CMPQ    R8, $+1
-	JLT     skip6
+	MOVQ         c+0(FP), AX
+	CMPQ         168(AX), $+0
+	JLE          skip1
+	VBROADCASTSD c3f8000003f800000<>+0(SB), Y5
+	CMPQ         72(AX), $+0
+	JEQ          else2
+	CMPQ         112(AX), $+0
+	JEQ          else4
+	MOVQ         168(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         168(AX), DX
+	NEGQ         DX
+	ANDQ         $+7, DX
+	LEAQ         tails<>+0(SB), BX
+	VMOVUPS      (BX)(DX*4), Y0
+	MOVQ         CX, DX
+	ANDQ         $-32, DX
+	MOVQ         (AX), BX
+	MOVQ         40(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         160(AX), R8
+	CMPQ         R8, $+1
+	JLT          skip6
 
 loop7:
 	MOVQ $+0, R9
@@ -5854,11 +5892,11 @@ loop9:
 	VMOVUPS      32(SI)(R9*1), Y2
 	VMOVUPS      (DI)(R9*1), Y3
 	VMOVUPS      32(DI)(R9*1), Y4
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y5
-	VFNMADD231PS Y3, Y3, Y5
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
+	VMOVAPS      Y5, Y6
+	VFNMADD231PS Y3, Y3, Y6
+	VMOVAPS      Y5, Y3
 	VFNMADD231PS Y4, Y4, Y3
-	VMULPS       Y5, Y1, Y1
+	VMULPS       Y6, Y1, Y1
 	VMULPS       Y3, Y2, Y2
 	VMOVUPS      Y1, (BX)(R9*1)
 	VMOVUPS      Y2, 32(BX)(R9*1)
@@ -5873,7 +5911,7 @@ skip8:
 loop11:
 	VMOVUPS      (SI)(R9*1), Y1
 	VMOVUPS      (DI)(R9*1), Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
+	VMOVAPS      Y5, Y3
 	VFNMADD231PS Y2, Y2, Y3
 	VMULPS       Y3, Y1, Y1
 	VMOVUPS      Y1, (BX)(R9*1)
@@ -5886,7 +5924,7 @@ skip10:
 	JGE          skip12
 	VMASKMOVPS   (SI)(R9*1), Y0, Y1
 	VMASKMOVPS   (DI)(R9*1), Y0, Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
+	VMOVAPS      Y5, Y3
 	VFNMADD231PS Y2, Y2, Y3
 	VMULPS       Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (BX)(R9*1)
@@ -5932,7 +5970,7 @@ loop14:
 loop16:
 	VMOVUPS      (SI)(R9*1), Y2
 	VMOVUPS      32(SI)(R9*1), Y3
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y4
+	VMOVAPS      Y5, Y4
 	VFNMADD231PS Y1, Y1, Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
@@ -5948,7 +5986,7 @@ skip15:
 
 loop18:
 	VMOVUPS      (SI)(R9*1), Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
+	VMOVAPS      Y5, Y3
 	VFNMADD231PS Y1, Y1, Y3
 	VMULPS       Y3, Y2, Y2
 	VMOVUPS      Y2, (BX)(R9*1)
@@ -5960,7 +5998,7 @@ skip17:
 	CMPQ         R9, CX
 	JGE          skip19
 	VMASKMOVPS   (SI)(R9*1), Y0, Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
+	VMOVAPS      Y5, Y3
 	VFNMADD231PS Y1, Y1, Y3
 	VMULPS       Y3, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (BX)(R9*1)
@@ -6009,9 +6047,9 @@ loop23:
 loop25:
 	VMOVUPS      (DI)(R9*1), Y2
 	VMOVUPS      32(DI)(R9*1), Y3
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y4
+	VMOVAPS      Y5, Y4
 	VFNMADD231PS Y2, Y2, Y4
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y2
+	VMOVAPS      Y5, Y2
 	VFNMADD231PS Y3, Y3, Y2
 	VMULPS       Y4, Y1, Y3
 	VMULPS       Y2, Y1, Y2
@@ -6027,7 +6065,7 @@ skip24:
 
 loop27:
 	VMOVUPS      (DI)(R9*1), Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
+	VMOVAPS      Y5, Y3
 	VFNMADD231PS Y2, Y2, Y3
 	VMULPS       Y3, Y1, Y2
 	VMOVUPS      Y2, (BX)(R9*1)
@@ -6039,7 +6077,7 @@ skip26:
 	CMPQ         R9, CX
 	JGE          skip28
 	VMASKMOVPS   (DI)(R9*1), Y0, Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
+	VMOVAPS      Y5, Y3
 	VFNMADD231PS Y2, Y2, Y3
 	VMULPS       Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (BX)(R9*1)
@@ -6078,7 +6116,7 @@ else20:
 loop30:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
-	VBROADCASTSS c3f8000003f800000<>+0(SB), Y3
+	VMOVAPS      Y5, Y3
 	VFNMADD231PS Y2, Y2, Y3
 	VMULPS       Y3, Y1, Y1
 	MOVQ         $+0, R9
@@ -6168,7 +6206,6 @@ loop11:
 	VMOVUPS     32(DI)(R10*1), Y4
 	VMOVUPS     (R8)(R10*1), Y5
 	VMOVUPS     32(R8)(R10*1), Y6
-	VMOVAPS     Y5, Y5
 	VFMADD231PS Y3, Y1, Y5
 	VMOVAPS     Y6, Y1
 	VFMADD231PS Y4, Y2, Y1
@@ -6186,7 +6223,6 @@ loop13:
 	VMOVUPS     (SI)(R10*1), Y1
 	VMOVUPS     (DI)(R10*1), Y2
 	VMOVUPS     (R8)(R10*1), Y3
-	VMOVAPS     Y3, Y3
 	VFMADD231PS Y2, Y1, Y3
 	VMOVUPS     Y3, (BX)(R10*1)
 	ADDQ        $+32, R10
@@ -6199,7 +6235,6 @@ skip12:
 	VMASKMOVPS  (SI)(R10*1), Y0, Y1
 	VMASKMOVPS  (DI)(R10*1), Y0, Y2
 	VMASKMOVPS  (R8)(R10*1), Y0, Y3
-	VMOVAPS     Y3, Y3
 	VFMADD231PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (BX)(R10*1)
 
@@ -6278,7 +6313,6 @@ skip19:
 	JGE         skip21
 	VMASKMOVPS  (SI)(R10*1), Y0, Y2
 	VMASKMOVPS  (DI)(R10*1), Y0, Y3
-	VMOVAPS     Y1, Y1
 	VFMADD231PS Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (BX)(R10*1)
 
@@ -6331,7 +6365,6 @@ loop27:
 	VMOVUPS     32(SI)(R10*1), Y3
 	VMOVUPS     (R8)(R10*1), Y4
 	VMOVUPS     32(R8)(R10*1), Y5
-	VMOVAPS     Y4, Y4
 	VFMADD231PS Y1, Y2, Y4
 	VMOVAPS     Y5, Y2
 	VFMADD231PS Y1, Y3, Y2
@@ -6348,7 +6381,6 @@ skip26:
 loop29:
 	VMOVUPS     (SI)(R10*1), Y2
 	VMOVUPS     (R8)(R10*1), Y3
-	VMOVAPS     Y3, Y3
 	VFMADD231PS Y1, Y2, Y3
 	VMOVUPS     Y3, (BX)(R10*1)
 	ADDQ        $+32, R10
@@ -6360,7 +6392,6 @@ skip28:
 	JGE         skip30
 	VMASKMOVPS  (SI)(R10*1), Y0, Y2
 	VMASKMOVPS  (R8)(R10*1), Y0, Y3
-	VMOVAPS     Y3, Y3
 	VFMADD231PS Y1, Y2, Y3
 	VMASKMOVPS  Y3, Y0, (BX)(R10*1)
 
@@ -6436,7 +6467,6 @@ skip35:
 	CMPQ        R10, CX
 	JGE         skip37
 	VMASKMOVPS  (SI)(R10*1), Y0, Y3
-	VMOVAPS     Y2, Y2
 	VFMADD231PS Y1, Y3, Y2
 	VMASKMOVPS  Y2, Y0, (BX)(R10*1)
 
@@ -6492,7 +6522,6 @@ loop45:
 	VMOVUPS     32(DI)(R10*1), Y3
 	VMOVUPS     (R8)(R10*1), Y4
 	VMOVUPS     32(R8)(R10*1), Y5
-	VMOVAPS     Y4, Y4
 	VFMADD231PS Y2, Y1, Y4
 	VMOVAPS     Y5, Y2
 	VFMADD231PS Y3, Y1, Y2
@@ -6509,7 +6538,6 @@ skip44:
 loop47:
 	VMOVUPS     (DI)(R10*1), Y2
 	VMOVUPS     (R8)(R10*1), Y3
-	VMOVAPS     Y3, Y3
 	VFMADD231PS Y2, Y1, Y3
 	VMOVUPS     Y3, (BX)(R10*1)
 	ADDQ        $+32, R10
@@ -6521,7 +6549,6 @@ skip46:
 	JGE         skip48
 	VMASKMOVPS  (DI)(R10*1), Y0, Y2
 	VMASKMOVPS  (R8)(R10*1), Y0, Y3
-	VMOVAPS     Y3, Y3
 	VFMADD231PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (BX)(R10*1)
 
@@ -6597,7 +6624,6 @@ skip53:
 	CMPQ        R10, CX
 	JGE         skip55
 	VMASKMOVPS  (DI)(R10*1), Y0, Y3
-	VMOVAPS     Y2, Y2
 	VFMADD231PS Y3, Y1, Y2
 	VMASKMOVPS  Y2, Y0, (BX)(R10*1)
 
@@ -6649,9 +6675,7 @@ loop59:
 loop61:
 	VMOVUPS     (R8)(R10*1), Y3
 	VMOVUPS     32(R8)(R10*1), Y4
-	VMOVAPS     Y3, Y3
 	VFMADD231PS Y2, Y1, Y3
-	VMOVAPS     Y4, Y4
 	VFMADD231PS Y2, Y1, Y4
 	VMOVUPS     Y3, (BX)(R10*1)
 	VMOVUPS     Y4, 32(BX)(R10*1)
@@ -6665,7 +6689,6 @@ skip60:
 
 loop63:
 	VMOVUPS     (R8)(R10*1), Y3
-	VMOVAPS     Y3, Y3
 	VFMADD231PS Y2, Y1, Y3
 	VMOVUPS     Y3, (BX)(R10*1)
 	ADDQ        $+32, R10
@@ -6676,7 +6699,6 @@ skip62:
 	CMPQ        R10, CX
 	JGE         skip64
 	VMASKMOVPS  (R8)(R10*1), Y0, Y3
-	VMOVAPS     Y3, Y3
 	VFMADD231PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (BX)(R10*1)
 
@@ -6718,7 +6740,6 @@ loop66:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	VBROADCASTSS (R8), Y3
-	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y2, Y1, Y3
 	MOVQ         $+0, R10
 	LEAQ         -32(DX), R11
@@ -6810,7 +6831,6 @@ loop11:
 	VMOVUPS      32(DI)(R10*1), Y4
 	VMOVUPS      (R8)(R10*1), Y5
 	VMOVUPS      32(R8)(R10*1), Y6
-	VMOVAPS      Y5, Y5
 	VFNMADD231PS Y3, Y1, Y5
 	VMOVAPS      Y6, Y1
 	VFNMADD231PS Y4, Y2, Y1
@@ -6828,7 +6848,6 @@ loop13:
 	VMOVUPS      (SI)(R10*1), Y1
 	VMOVUPS      (DI)(R10*1), Y2
 	VMOVUPS      (R8)(R10*1), Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y2, Y1, Y3
 	VMOVUPS      Y3, (BX)(R10*1)
 	ADDQ         $+32, R10
@@ -6841,7 +6860,6 @@ skip12:
 	VMASKMOVPS   (SI)(R10*1), Y0, Y1
 	VMASKMOVPS   (DI)(R10*1), Y0, Y2
 	VMASKMOVPS   (R8)(R10*1), Y0, Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y2, Y1, Y3
 	VMASKMOVPS   Y3, Y0, (BX)(R10*1)
 
@@ -6920,7 +6938,6 @@ skip19:
 	JGE          skip21
 	VMASKMOVPS   (SI)(R10*1), Y0, Y2
 	VMASKMOVPS   (DI)(R10*1), Y0, Y3
-	VMOVAPS      Y1, Y1
 	VFNMADD231PS Y3, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (BX)(R10*1)
 
@@ -6973,7 +6990,6 @@ loop27:
 	VMOVUPS      32(SI)(R10*1), Y3
 	VMOVUPS      (R8)(R10*1), Y4
 	VMOVUPS      32(R8)(R10*1), Y5
-	VMOVAPS      Y4, Y4
 	VFNMADD231PS Y1, Y2, Y4
 	VMOVAPS      Y5, Y2
 	VFNMADD231PS Y1, Y3, Y2
@@ -6990,7 +7006,6 @@ skip26:
 loop29:
 	VMOVUPS      (SI)(R10*1), Y2
 	VMOVUPS      (R8)(R10*1), Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y1, Y2, Y3
 	VMOVUPS      Y3, (BX)(R10*1)
 	ADDQ         $+32, R10
@@ -7002,7 +7017,6 @@ skip28:
 	JGE          skip30
 	VMASKMOVPS   (SI)(R10*1), Y0, Y2
 	VMASKMOVPS   (R8)(R10*1), Y0, Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y1, Y2, Y3
 	VMASKMOVPS   Y3, Y0, (BX)(R10*1)
 
@@ -7078,7 +7092,6 @@ skip35:
 	CMPQ         R10, CX
 	JGE          skip37
 	VMASKMOVPS   (SI)(R10*1), Y0, Y3
-	VMOVAPS      Y2, Y2
 	VFNMADD231PS Y1, Y3, Y2
 	VMASKMOVPS   Y2, Y0, (BX)(R10*1)
 
@@ -7134,7 +7147,6 @@ loop45:
 	VMOVUPS      32(DI)(R10*1), Y3
 	VMOVUPS      (R8)(R10*1), Y4
 	VMOVUPS      32(R8)(R10*1), Y5
-	VMOVAPS      Y4, Y4
 	VFNMADD231PS Y2, Y1, Y4
 	VMOVAPS      Y5, Y2
 	VFNMADD231PS Y3, Y1, Y2
@@ -7151,7 +7163,6 @@ skip44:
 loop47:
 	VMOVUPS      (DI)(R10*1), Y2
 	VMOVUPS      (R8)(R10*1), Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y2, Y1, Y3
 	VMOVUPS      Y3, (BX)(R10*1)
 	ADDQ         $+32, R10
@@ -7163,7 +7174,6 @@ skip46:
 	JGE          skip48
 	VMASKMOVPS   (DI)(R10*1), Y0, Y2
 	VMASKMOVPS   (R8)(R10*1), Y0, Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y2, Y1, Y3
 	VMASKMOVPS   Y3, Y0, (BX)(R10*1)
 
@@ -7239,7 +7249,6 @@ skip53:
 	CMPQ         R10, CX
 	JGE          skip55
 	VMASKMOVPS   (DI)(R10*1), Y0, Y3
-	VMOVAPS      Y2, Y2
 	VFNMADD231PS Y3, Y1, Y2
 	VMASKMOVPS   Y2, Y0, (BX)(R10*1)
 
@@ -7291,9 +7300,7 @@ loop59:
 loop61:
 	VMOVUPS      (R8)(R10*1), Y3
 	VMOVUPS      32(R8)(R10*1), Y4
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y2, Y1, Y3
-	VMOVAPS      Y4, Y4
 	VFNMADD231PS Y2, Y1, Y4
 	VMOVUPS      Y3, (BX)(R10*1)
 	VMOVUPS      Y4, 32(BX)(R10*1)
@@ -7307,7 +7314,6 @@ skip60:
 
 loop63:
 	VMOVUPS      (R8)(R10*1), Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y2, Y1, Y3
 	VMOVUPS      Y3, (BX)(R10*1)
 	ADDQ         $+32, R10
@@ -7318,7 +7324,6 @@ skip62:
 	CMPQ         R10, CX
 	JGE          skip64
 	VMASKMOVPS   (R8)(R10*1), Y0, Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y2, Y1, Y3
 	VMASKMOVPS   Y3, Y0, (BX)(R10*1)
 
@@ -7360,7 +7365,6 @@ loop66:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	VBROADCASTSS (R8), Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y2, Y1, Y3
 	MOVQ         $+0, R10
 	LEAQ         -32(DX), R11
@@ -7413,31 +7417,32 @@ skip1:
 // func selectAVX2F32(c *byte)
 // Requires: AVX
 TEXT ·selectAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	CMPQ    168(AX), $+0
-	JLE     skip1
-	CMPQ    72(AX), $+0
-	JEQ     else2
-	CMPQ    112(AX), $+0
-	JEQ     else4
-	CMPQ    152(AX), $+0
-	JEQ     else6
-	MOVQ    168(AX), CX
-	SHLQ    $0x02, CX
-	MOVQ    168(AX), DX
-	NEGQ    DX
-	ANDQ    $+7, DX
-	LEAQ    tails<>+0(SB), BX
-	VMOVUPS (BX)(DX*4), Y0
-	MOVQ    CX, DX
-	ANDQ    $-32, DX
-	MOVQ    (AX), BX
-	MOVQ    40(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    120(AX), R8
-	MOVQ    160(AX), R9
-	CMPQ    R9, $+1
-	JLT     skip8
+	MOVQ         c+0(FP), AX
+	CMPQ         168(AX), $+0
+	JLE          skip1
+	VBROADCASTSD c0000000000000000<>+0(SB), Y7
+	CMPQ         72(AX), $+0
+	JEQ          else2
+	CMPQ         112(AX), $+0
+	JEQ          else4
+	CMPQ         152(AX), $+0
+	JEQ          else6
+	MOVQ         168(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         168(AX), DX
+	NEGQ         DX
+	ANDQ         $+7, DX
+	LEAQ         tails<>+0(SB), BX
+	VMOVUPS      (BX)(DX*4), Y0
+	MOVQ         CX, DX
+	ANDQ         $-32, DX
+	MOVQ         (AX), BX
+	MOVQ         40(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         120(AX), R8
+	MOVQ         160(AX), R9
+	CMPQ         R9, $+1
+	JLT          skip8
 
 loop9:
 	MOVQ $+0, R10
@@ -7452,8 +7457,8 @@ loop11:
 	VMOVUPS   32(DI)(R10*1), Y4
 	VMOVUPS   (R8)(R10*1), Y5
 	VMOVUPS   32(R8)(R10*1), Y6
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y1, Y1
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y2, Y2
+	VCMPPS    $0x04, Y7, Y1, Y1
+	VCMPPS    $0x04, Y7, Y2, Y2
 	VBLENDVPS Y1, Y3, Y5, Y1
 	VBLENDVPS Y2, Y4, Y6, Y2
 	VMOVUPS   Y1, (BX)(R10*1)
@@ -7470,7 +7475,7 @@ loop13:
 	VMOVUPS   (SI)(R10*1), Y1
 	VMOVUPS   (DI)(R10*1), Y2
 	VMOVUPS   (R8)(R10*1), Y3
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y1, Y1
+	VCMPPS    $0x04, Y7, Y1, Y1
 	VBLENDVPS Y1, Y2, Y3, Y1
 	VMOVUPS   Y1, (BX)(R10*1)
 	ADDQ      $+32, R10
@@ -7483,7 +7488,7 @@ skip12:
 	VMASKMOVPS (SI)(R10*1), Y0, Y1
 	VMASKMOVPS (DI)(R10*1), Y0, Y2
 	VMASKMOVPS (R8)(R10*1), Y0, Y3
-	VCMPPS     $0x04, c0000000000000000<>+0(SB), Y1, Y1
+	VCMPPS     $0x04, Y7, Y1, Y1
 	VBLENDVPS  Y1, Y2, Y3, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R10*1)
 
@@ -7533,8 +7538,8 @@ loop18:
 	VMOVUPS   32(SI)(R10*1), Y3
 	VMOVUPS   (DI)(R10*1), Y4
 	VMOVUPS   32(DI)(R10*1), Y5
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y2, Y2
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, Y7, Y2, Y2
+	VCMPPS    $0x04, Y7, Y3, Y3
 	VBLENDVPS Y2, Y4, Y1, Y2
 	VBLENDVPS Y3, Y5, Y1, Y3
 	VMOVUPS   Y2, (BX)(R10*1)
@@ -7550,7 +7555,7 @@ skip17:
 loop20:
 	VMOVUPS   (SI)(R10*1), Y2
 	VMOVUPS   (DI)(R10*1), Y3
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y2, Y2
+	VCMPPS    $0x04, Y7, Y2, Y2
 	VBLENDVPS Y2, Y3, Y1, Y2
 	VMOVUPS   Y2, (BX)(R10*1)
 	ADDQ      $+32, R10
@@ -7562,7 +7567,7 @@ skip19:
 	JGE        skip21
 	VMASKMOVPS (SI)(R10*1), Y0, Y2
 	VMASKMOVPS (DI)(R10*1), Y0, Y3
-	VCMPPS     $0x04, c0000000000000000<>+0(SB), Y2, Y2
+	VCMPPS     $0x04, Y7, Y2, Y2
 	VBLENDVPS  Y2, Y3, Y1, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R10*1)
 
@@ -7615,8 +7620,8 @@ loop27:
 	VMOVUPS   32(SI)(R10*1), Y3
 	VMOVUPS   (R8)(R10*1), Y4
 	VMOVUPS   32(R8)(R10*1), Y5
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y2, Y2
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, Y7, Y2, Y2
+	VCMPPS    $0x04, Y7, Y3, Y3
 	VBLENDVPS Y2, Y1, Y4, Y2
 	VBLENDVPS Y3, Y1, Y5, Y3
 	VMOVUPS   Y2, (BX)(R10*1)
@@ -7632,7 +7637,7 @@ skip26:
 loop29:
 	VMOVUPS   (SI)(R10*1), Y2
 	VMOVUPS   (R8)(R10*1), Y3
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y2, Y2
+	VCMPPS    $0x04, Y7, Y2, Y2
 	VBLENDVPS Y2, Y1, Y3, Y2
 	VMOVUPS   Y2, (BX)(R10*1)
 	ADDQ      $+32, R10
@@ -7644,7 +7649,7 @@ skip28:
 	JGE        skip30
 	VMASKMOVPS (SI)(R10*1), Y0, Y2
 	VMASKMOVPS (R8)(R10*1), Y0, Y3
-	VCMPPS     $0x04, c0000000000000000<>+0(SB), Y2, Y2
+	VCMPPS     $0x04, Y7, Y2, Y2
 	VBLENDVPS  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R10*1)
 
@@ -7693,8 +7698,8 @@ loop32:
 loop34:
 	VMOVUPS   (SI)(R10*1), Y3
 	VMOVUPS   32(SI)(R10*1), Y4
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y3, Y3
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y4, Y4
+	VCMPPS    $0x04, Y7, Y3, Y3
+	VCMPPS    $0x04, Y7, Y4, Y4
 	VBLENDVPS Y3, Y1, Y2, Y3
 	VBLENDVPS Y4, Y1, Y2, Y4
 	VMOVUPS   Y3, (BX)(R10*1)
@@ -7709,7 +7714,7 @@ skip33:
 
 loop36:
 	VMOVUPS   (SI)(R10*1), Y3
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y3, Y3
+	VCMPPS    $0x04, Y7, Y3, Y3
 	VBLENDVPS Y3, Y1, Y2, Y3
 	VMOVUPS   Y3, (BX)(R10*1)
 	ADDQ      $+32, R10
@@ -7720,7 +7725,7 @@ skip35:
 	CMPQ       R10, CX
 	JGE        skip37
 	VMASKMOVPS (SI)(R10*1), Y0, Y3
-	VCMPPS     $0x04, c0000000000000000<>+0(SB), Y3, Y3
+	VCMPPS     $0x04, Y7, Y3, Y3
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R10*1)
 
@@ -7776,7 +7781,7 @@ loop45:
 	VMOVUPS   32(DI)(R10*1), Y3
 	VMOVUPS   (R8)(R10*1), Y4
 	VMOVUPS   32(R8)(R10*1), Y5
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y1, Y6
+	VCMPPS    $0x04, Y7, Y1, Y6
 	VBLENDVPS Y6, Y2, Y4, Y2
 	VBLENDVPS Y6, Y3, Y5, Y3
 	VMOVUPS   Y2, (BX)(R10*1)
@@ -7792,7 +7797,7 @@ skip44:
 loop47:
 	VMOVUPS   (DI)(R10*1), Y2
 	VMOVUPS   (R8)(R10*1), Y3
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y1, Y4
+	VCMPPS    $0x04, Y7, Y1, Y4
 	VBLENDVPS Y4, Y2, Y3, Y2
 	VMOVUPS   Y2, (BX)(R10*1)
 	ADDQ      $+32, R10
@@ -7804,7 +7809,7 @@ skip46:
 	JGE        skip48
 	VMASKMOVPS (DI)(R10*1), Y0, Y2
 	VMASKMOVPS (R8)(R10*1), Y0, Y3
-	VCMPPS     $0x04, c0000000000000000<>+0(SB), Y1, Y1
+	VCMPPS     $0x04, Y7, Y1, Y1
 	VBLENDVPS  Y1, Y2, Y3, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R10*1)
 
@@ -7853,7 +7858,7 @@ loop50:
 loop52:
 	VMOVUPS   (DI)(R10*1), Y3
 	VMOVUPS   32(DI)(R10*1), Y4
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y1, Y5
+	VCMPPS    $0x04, Y7, Y1, Y5
 	VBLENDVPS Y5, Y3, Y2, Y3
 	VBLENDVPS Y5, Y4, Y2, Y4
 	VMOVUPS   Y3, (BX)(R10*1)
@@ -7868,7 +7873,7 @@ skip51:
 
 loop54:
 	VMOVUPS   (DI)(R10*1), Y3
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y1, Y4
+	VCMPPS    $0x04, Y7, Y1, Y4
 	VBLENDVPS Y4, Y3, Y2, Y3
 	VMOVUPS   Y3, (BX)(R10*1)
 	ADDQ      $+32, R10
@@ -7879,7 +7884,7 @@ skip53:
 	CMPQ       R10, CX
 	JGE        skip55
 	VMASKMOVPS (DI)(R10*1), Y0, Y3
-	VCMPPS     $0x04, c0000000000000000<>+0(SB), Y1, Y1
+	VCMPPS     $0x04, Y7, Y1, Y1
 	VBLENDVPS  Y1, Y3, Y2, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R10*1)
 
@@ -7931,7 +7936,7 @@ loop59:
 loop61:
 	VMOVUPS   (R8)(R10*1), Y3
 	VMOVUPS   32(R8)(R10*1), Y4
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y1, Y5
+	VCMPPS    $0x04, Y7, Y1, Y5
 	VBLENDVPS Y5, Y2, Y3, Y3
 	VBLENDVPS Y5, Y2, Y4, Y4
 	VMOVUPS   Y3, (BX)(R10*1)
@@ -7946,7 +7951,7 @@ skip60:
 
 loop63:
 	VMOVUPS   (R8)(R10*1), Y3
-	VCMPPS    $0x04, c0000000000000000<>+0(SB), Y1, Y4
+	VCMPPS    $0x04, Y7, Y1, Y4
 	VBLENDVPS Y4, Y2, Y3, Y3
 	VMOVUPS   Y3, (BX)(R10*1)
 	ADDQ      $+32, R10
@@ -7957,7 +7962,7 @@ skip62:
 	CMPQ       R10, CX
 	JGE        skip64
 	VMASKMOVPS (R8)(R10*1), Y0, Y3
-	VCMPPS     $0x04, c0000000000000000<>+0(SB), Y1, Y1
+	VCMPPS     $0x04, Y7, Y1, Y1
 	VBLENDVPS  Y1, Y2, Y3, Y1
 	VMASKMOVPS Y1, Y0, (BX)(R10*1)
 
@@ -7999,7 +8004,7 @@ loop66:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	VBROADCASTSS (R8), Y3
-	VCMPPS       $0x04, c0000000000000000<>+0(SB), Y1, Y1
+	VCMPPS       $0x04, Y7, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	MOVQ         $+0, R10
 	LEAQ         -32(DX), R11
@@ -11089,7 +11094,6 @@ loop2:
 	VMULPS       Y8, Y6, Y8
 	VMOVUPS      (DX)(R8*1), Y9
 	VMULPS       Y9, Y2, Y9
-	VMOVAPS      Y9, Y9
 	VFMADD231PS  Y8, Y0, Y9
 	VANDPS       c7fffffff7fffffff<>+0(SB), Y9, Y10
 	VCMPPS       $0x05, c0704ec3d0704ec3d<>+0(SB), Y10, Y10
@@ -11097,7 +11101,6 @@ loop2:
 	VMULPS       Y8, Y1, Y10
 	VMOVUPS      (BX)(R8*1), Y11
 	VMULPS       Y11, Y3, Y11
-	VMOVAPS      Y11, Y11
 	VFMADD231PS  Y8, Y10, Y11
 	VANDPS       c7fffffff7fffffff<>+0(SB), Y11, Y8
 	VCMPPS       $0x05, c0704ec3d0704ec3d<>+0(SB), Y8, Y8
@@ -11108,7 +11111,6 @@ loop2:
 	VMINPS       Y10, Y11, Y10
 	VDIVPS       Y10, Y9, Y10
 	VMOVUPS      (AX)(R8*1), Y11
-	VMOVAPS      Y11, Y11
 	VFNMADD231PS Y10, Y4, Y11
 	VMOVUPS      Y9, (DX)(R8*1)
 	VMOVUPS      Y8, (BX)(R8*1)
@@ -11124,7 +11126,6 @@ skip1:
 	VMULPS       Y8, Y6, Y6
 	VMASKMOVPS   (DX)(R8*1), Y7, Y8
 	VMULPS       Y8, Y2, Y2
-	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y6, Y0, Y2
 	VANDPS       c7fffffff7fffffff<>+0(SB), Y2, Y0
 	VCMPPS       $0x05, c0704ec3d0704ec3d<>+0(SB), Y0, Y0
@@ -11132,7 +11133,6 @@ skip1:
 	VMULPS       Y6, Y1, Y1
 	VMASKMOVPS   (BX)(R8*1), Y7, Y2
 	VMULPS       Y2, Y3, Y2
-	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y6, Y1, Y2
 	VANDPS       c7fffffff7fffffff<>+0(SB), Y2, Y1
 	VCMPPS       $0x05, c0704ec3d0704ec3d<>+0(SB), Y1, Y1
@@ -11143,7 +11143,6 @@ skip1:
 	VMINPS       Y2, Y3, Y2
 	VDIVPS       Y2, Y0, Y2
 	VMASKMOVPS   (AX)(R8*1), Y7, Y3
-	VMOVAPS      Y3, Y3
 	VFNMADD231PS Y2, Y4, Y3
 	VMASKMOVPS   Y0, Y7, (DX)(R8*1)
 	VMASKMOVPS   Y1, Y7, (BX)(R8*1)
@@ -13608,48 +13607,48 @@ loop2:
 	VPSRLD       $0x09, Y3, Y3
 	VORPS        c3f8000003f800000<>+0(SB), Y2, Y2
 	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y2, Y2
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y3, Y3
-	VSUBPS       c3f0000003f000000<>+0(SB), Y2, Y2
-	VSUBPS       c3f0000003f000000<>+0(SB), Y3, Y3
-	VMULPS       c40490fdb40490fdb<>+0(SB), Y2, Y2
-	VMULPS       c40490fdb40490fdb<>+0(SB), Y3, Y3
-	VMULPS       Y2, Y2, Y8
-	VMULPS       Y3, Y3, Y9
+	VSUBPS       c3fc000003fc00000<>+0(SB), Y2, Y2
+	VSUBPS       c3fc000003fc00000<>+0(SB), Y3, Y3
+	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y8
+	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y2, Y8
+	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y2
+	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y3, Y2
+	VMULPS       Y8, Y8, Y3
+	VMULPS       Y2, Y2, Y9
 	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y10
 	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y11
-	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y8, Y10
+	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y3, Y10
 	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y9, Y11
-	VFMADD213PS  c3c0888273c088827<>+0(SB), Y8, Y10
+	VFMADD213PS  c3c0888273c088827<>+0(SB), Y3, Y10
 	VFMADD213PS  c3c0888273c088827<>+0(SB), Y9, Y11
-	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y8, Y10
+	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y3, Y10
 	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y9, Y11
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y8, Y10
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y10
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y9, Y11
-	VMULPS       Y10, Y2, Y2
-	VMULPS       Y11, Y3, Y3
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y11, Y2, Y2
 	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y10
 	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y11
-	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y8, Y10
+	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y3, Y10
 	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y9, Y11
-	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y8, Y10
+	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y3, Y10
 	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y9, Y11
-	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y8, Y10
+	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y3, Y10
 	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y9, Y11
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y8, Y10
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y3, Y10
 	VFMADD213PS  cbf000000bf000000<>+0(SB), Y9, Y11
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y8, Y10
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y10
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y9, Y11
-	VMULPS       Y6, Y4, Y4
-	VMULPS       Y7, Y5, Y5
-	VMULPS       Y10, Y4, Y6
-	VMULPS       Y11, Y5, Y7
+	VMULPS       Y6, Y4, Y3
+	VMULPS       Y7, Y5, Y4
+	VMULPS       Y10, Y3, Y5
+	VMULPS       Y11, Y4, Y6
+	VMULPS       Y8, Y3, Y3
 	VMULPS       Y2, Y4, Y2
-	VMULPS       Y3, Y5, Y3
-	VMOVUPS      Y6, (AX)
-	VMOVUPS      Y2, 64(AX)
-	VMOVUPS      Y7, 32(AX)
-	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y5, (AX)
+	VMOVUPS      Y3, 64(AX)
+	VMOVUPS      Y6, 32(AX)
+	VMOVUPS      Y2, 96(AX)
 	ADDQ         $+128, AX
 	SUBQ         $+128, CX
 	CMPQ         CX, $+128
@@ -13894,47 +13893,47 @@ skip1:
 	VPSRLD       $0x09, Y3, Y3
 	VORPS        c3f8000003f800000<>+0(SB), Y2, Y2
 	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y2, Y2
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y3, Y3
-	VSUBPS       c3f0000003f000000<>+0(SB), Y2, Y2
-	VSUBPS       c3f0000003f000000<>+0(SB), Y3, Y3
-	VMULPS       c40490fdb40490fdb<>+0(SB), Y2, Y2
-	VMULPS       c40490fdb40490fdb<>+0(SB), Y3, Y3
-	VMULPS       Y2, Y2, Y6
-	VMULPS       Y3, Y3, Y7
+	VSUBPS       c3fc000003fc00000<>+0(SB), Y2, Y2
+	VSUBPS       c3fc000003fc00000<>+0(SB), Y3, Y3
+	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y6
+	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y2, Y6
+	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y2
+	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y3, Y2
+	VMULPS       Y6, Y6, Y3
+	VMULPS       Y2, Y2, Y7
 	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y8
 	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y9
-	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y6, Y8
+	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y3, Y8
 	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y7, Y9
-	VFMADD213PS  c3c0888273c088827<>+0(SB), Y6, Y8
+	VFMADD213PS  c3c0888273c088827<>+0(SB), Y3, Y8
 	VFMADD213PS  c3c0888273c088827<>+0(SB), Y7, Y9
-	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y6, Y8
+	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y3, Y8
 	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y7, Y9
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y6, Y8
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y8
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y9
-	VMULPS       Y8, Y2, Y2
-	VMULPS       Y9, Y3, Y3
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y9, Y2, Y2
 	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y8
 	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y9
-	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y6, Y8
+	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y3, Y8
 	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y7, Y9
-	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y6, Y8
+	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y3, Y8
 	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y7, Y9
-	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y6, Y8
+	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y3, Y8
 	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y7, Y9
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y6, Y8
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y3, Y8
 	VFMADD213PS  cbf000000bf000000<>+0(SB), Y7, Y9
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y6, Y8
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y8
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y9
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y0, Y4, Y0
-	VMULPS       Y8, Y1, Y4
-	VMULPS       Y9, Y0, Y5
-	VMULPS       Y2, Y1, Y1
-	VMULPS       Y3, Y0, Y0
-	VMOVUPS      Y4, (DX)
+	VMULPS       Y8, Y1, Y3
+	VMULPS       Y9, Y0, Y4
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y3, (DX)
 	VMOVUPS      Y1, 64(DX)
-	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y4, 32(DX)
 	VMOVUPS      Y0, 96(DX)
 	SHRQ         $0x02, CX
 	MOVQ         CX, BX
@@ -13973,11 +13972,23 @@ DATA cc0000000c0000000<>+16(SB)/8, $0xc0000000c0000000
 DATA cc0000000c0000000<>+24(SB)/8, $0xc0000000c0000000
 GLOBL cc0000000c0000000<>(SB), RODATA|NOPTR, $32
 
+DATA c3fc000003fc00000<>+0(SB)/8, $0x3fc000003fc00000
+DATA c3fc000003fc00000<>+8(SB)/8, $0x3fc000003fc00000
+DATA c3fc000003fc00000<>+16(SB)/8, $0x3fc000003fc00000
+DATA c3fc000003fc00000<>+24(SB)/8, $0x3fc000003fc00000
+GLOBL c3fc000003fc00000<>(SB), RODATA|NOPTR, $32
+
 DATA c40490fdb40490fdb<>+0(SB)/8, $0x40490fdb40490fdb
 DATA c40490fdb40490fdb<>+8(SB)/8, $0x40490fdb40490fdb
 DATA c40490fdb40490fdb<>+16(SB)/8, $0x40490fdb40490fdb
 DATA c40490fdb40490fdb<>+24(SB)/8, $0x40490fdb40490fdb
 GLOBL c40490fdb40490fdb<>(SB), RODATA|NOPTR, $32
+
+DATA c34490fdb34490fdb<>+0(SB)/8, $0x34490fdb34490fdb
+DATA c34490fdb34490fdb<>+8(SB)/8, $0x34490fdb34490fdb
+DATA c34490fdb34490fdb<>+16(SB)/8, $0x34490fdb34490fdb
+DATA c34490fdb34490fdb<>+24(SB)/8, $0x34490fdb34490fdb
+GLOBL c34490fdb34490fdb<>(SB), RODATA|NOPTR, $32
 
 DATA c3630d1c93630d1c9<>+0(SB)/8, $0x3630d1c93630d1c9
 DATA c3630d1c93630d1c9<>+8(SB)/8, $0x3630d1c93630d1c9

@@ -24,7 +24,7 @@ func smallest[T Float]() float64 { return choose[float64](sizeOf[T]() == 4, 0x1p
 
 // near reports whether got is within some epsilons of want, relative to scale.
 func near[T Float](got, want T, epsilons, scale float64) bool {
-	if got == want || got != got && want != want {
+	if got == want || math.IsNaN(float64(got)) && math.IsNaN(float64(want)) {
 		return true
 	}
 	return !math.IsInf(float64(want), 0) && math.Abs(float64(got-want)) <= epsilons*max(epsilon[T]()*scale, smallest[T]())

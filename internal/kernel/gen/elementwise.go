@@ -11,14 +11,18 @@ import (
 
 const callSignature = "(c *Call[T])"
 
+// A budget shares the registers between vectors in flight and constants.
+type budget struct{ unroll, constants int }
+
 func (g *generator) elementwiseKernels() {
-	define := func(name string, sources, unroll int, f func(x []value) value) {
-		g.function(name, callSignature, func() { g.elementwise(sources, unroll, f) })
+	define := func(name string, sources int, b budget, f func(x []value) value) {
+		g.function(name, callSignature, func() { g.elementwise(sources, b, f) })
 	}
 	// Short formulas are bound by loads and stores. Long ones need many vectors in flight.
-	short, long := 2, byISA(g, 2, 4)
-	unary := func(name string, unroll int, f func(a value) value) {
-		define(name, 1, unroll, func(x []value) value { return f(x[0]) })
+	short, long := budget{2, 3}, byISA(g, budget{3, 0}, budget{4, 14})
+	longest := byISA(g, budget{2, 0}, budget{4, 8})
+	unary := func(name string, b budget, f func(a value) value) {
+		define(name, 1, b, func(x []value) value { return f(x[0]) })
 	}
 	binary := func(name string, f func(a, b value) value) {
 		define(name, 2, short, func(x []value) value { return f(x[0], x[1]) })
@@ -34,17 +38,17 @@ func (g *generator) elementwiseKernels() {
 	unary("Copy", short, func(a value) value { return a })
 	unary("Neg", short, g.neg)
 	unary("Abs", short, g.abs)
-	unary("Sqrt", 1, g.sqrt)
+	unary("Sqrt", budget{1, 0}, g.sqrt)
 	unary("Sign", short, func(a value) value {
 		return g.choose(g.compare(g.number(0), less, g.abs(a)), g.or(g.and(a, g.signBit()), g.number(1)), a)
 	})
 	unary("Exp", long, g.exp)
-	unary("Log", long, g.log)
+	unary("Log", longest, g.log)
 	unary("Sigmoid", long, g.sigmoid)
 	unary("Tanh", long, g.tanh)
-	unary("Softplus", long, g.softplus)
-	g.trigonometric("sin", 0, long)
-	g.trigonometric("cos", 1, long)
+	unary("Softplus", longest, g.softplus)
+	g.trigonometric("sin", 0, longest)
+	g.trigonometric("cos", 1, longest)
 
 	binary("Add", g.add)
 	binary("Sub", g.sub)
@@ -64,7 +68,7 @@ func (g *generator) elementwiseKernels() {
 }
 
 // elementwise applies a formula over a Call. Each choice of which sources are scalars has its own loop.
-func (g *generator) elementwise(sources, unroll int, f func(x []value) value) {
+func (g *generator) elementwise(sources int, b budget, f func(x []value) value) {
 	c := g.call()
 	views := []view{c.a, c.b, c.c}[:sources]
 	var specialise func(scalar []bool)
@@ -73,9 +77,11 @@ func (g *generator) elementwise(sources, unroll int, f func(x []value) value) {
 			g.either(views[len(scalar)].colStride, ne, imm(0), func(vector bool) { specialise(append(scalar, !vector)) })
 			return
 		}
-		g.elementwiseRows(c, views, scalar, unroll, f)
+		g.elementwiseRows(c, views, scalar, b.unroll, f)
 	}
-	g.when(c.cols, gt, imm(0), func() { specialise(nil) })
+	g.when(c.cols, gt, imm(0), func() {
+		g.holdingConstants(b.constants, func() { specialise(nil) })
+	})
 }
 
 func (g *generator) elementwiseRows(c call, views []view, scalar []bool, unroll int, f func(x []value) value) {
@@ -117,7 +123,7 @@ func (g *generator) elementwiseRows(c call, views []view, scalar []bool, unroll 
 
 // trigonometric writes a kernel that copies the angles too large for it, and reports whether there
 // were any. No sine is that large, so the caller can find them and finish.
-func (g *generator) trigonometric(name string, quarterTurns, unroll int) {
+func (g *generator) trigonometric(name string, quarterTurns int, b budget) {
 	g.function(name, callSignature+" (unfinished bool)", func() {
 		seen := byISA[register](g, g.newVector(), g.K())
 		if g.avx512() {
@@ -125,7 +131,7 @@ func (g *generator) trigonometric(name string, quarterTurns, unroll int) {
 		} else {
 			g.zero(seen)
 		}
-		g.elementwise(1, unroll, func(x []value) value {
+		g.elementwise(1, b, func(x []value) value {
 			y := g.sine(x[0], quarterTurns)
 			large := g.compare(g.number(g.largestAngle()), less, g.abs(x[0]))
 			for _, mask := range large {

@@ -32,6 +32,7 @@ type generator struct {
 type file struct {
 	*build.Context
 	constants                 map[string]memory
+	held                      *heldConstants
 	labels                    int
 	declarations, assignments strings.Builder
 }

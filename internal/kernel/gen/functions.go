@@ -76,7 +76,7 @@ func (g *generator) tanh(x value) value {
 // log1p is log(1+f) for -1/4 <= f <= high, as 2 atanh(w/2) with w = f / (1 + f/2).
 func (g *generator) log1p(f value, high float64) value {
 	w := g.quotient(f, g.mulAdd(f, g.number(0.5), g.number(1)))
-	top := math.Pow(2*high/(2+high), 2)
+	top := 4 * high * high / ((2 + high) * (2 + high)) // of w²
 	c := approximate(func(k int) *big.Rat {
 		return product(big.NewRat(1, int64(2*k+3)), new(big.Rat).SetFrac(big.NewInt(1), power(4, k+1)))
 	}, 0, top, g.epsilon()/(4*top))

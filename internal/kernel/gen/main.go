@@ -8,6 +8,7 @@ import (
 	"go/format"
 	"log"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/mmcloughlin/avo/build"
@@ -84,10 +85,20 @@ func (g *generator) assemble() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := pass.Concat(pass.Compile, pass.FunctionPass(g.checkRegisters)).Execute(file); err != nil {
+	if err := pass.Concat(pass.Compile, pass.FunctionPass(g.checkRegisters), pass.FunctionPass(pruneVectorSelfMoves)).Execute(file); err != nil {
 		return nil, err
 	}
 	return printer.NewGoAsm(printer.Config{Name: "gen"}).Print(file)
+}
+
+// pruneVectorSelfMoves removes the copies whose source turned out not to be needed again. The
+// processor skips a move between two registers, but executes one from a register to itself.
+func pruneVectorSelfMoves(f *ir.Function) error {
+	f.Nodes = slices.DeleteFunc(f.Nodes, func(n ir.Node) bool {
+		i, ok := n.(*ir.Instruction)
+		return ok && strings.HasPrefix(i.Opcode, "VMOVAP") && len(i.Operands) == 2 && i.Operands[0].Asm() == i.Operands[1].Asm()
+	})
+	return nil
 }
 
 // checkRegisters catches AVX2 code that needs more than 16 vectors. avo would hand out the upper

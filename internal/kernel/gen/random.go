@@ -22,23 +22,29 @@ func (g *generator) randomKernels() {
 	g.function("Normal", "(dst []T, key, sequence, counter uint64, scale T)", func() {
 		scale := value{g.broadcast(g.Load(g.Param("scale"), reg.X0))}
 		g.fillPairs(func(u, v value) (value, value) {
-			radius := g.sqrt(g.mul(g.logOfParts(g.decompose(g.unit(u))), g.number(-2)))
+			radius := g.positiveSqrt(g.mul(g.logOfParts(g.decompose(g.unit(u))), g.number(-2)))
 			signed := g.xor(g.shiftLeft(v, g.bits()-1), scale)
-			sin, cos := g.sinCos(g.mul(g.sub(g.unit(v), g.number(0.5)), g.number(math.Pi)), math.Pi/2)
+			angle := g.mulAdd(g.sub(g.mantissa(v), g.number(1.5)), g.number(math.Pi), g.number(math.Pi*g.epsilon()/2))
+			sin, cos := g.sinCos(angle, math.Pi/2)
 			radius = g.mul(radius, signed)
 			return g.mul(radius, cos), g.mul(radius, sin)
 		})
 	})
 }
 
-// unit maps random bits to (0, 1) by way of the mantissa of a number in [1, 2).
-func (g *generator) unit(bits value) value {
-	return g.sub(g.or(g.shiftRight(bits, g.bits()-g.mantissaBits()), g.number(1)), g.number(1-g.epsilon()/2))
+// mantissa maps random bits to [1, 2), and unit to (0, 1).
+func (g *generator) mantissa(bits value) value {
+	return g.or(g.shiftRight(bits, g.bits()-g.mantissaBits()), g.number(1))
 }
+
+func (g *generator) unit(bits value) value { return g.sub(g.mantissa(bits), g.number(1-g.epsilon()/2)) }
 
 // fillPairs is kernel.fillPairs.
 func (g *generator) fillPairs(pair func(u, v value) (value, value)) {
-	p := g.with(g.width, 8).newPhilox()
+	g.holdingConstants(byISA(g, 0, 4), func() { g.fillChunks(g.with(g.width, 8).newPhilox(), pair) })
+}
+
+func (g *generator) fillChunks(p *philox, pair func(u, v value) (value, value)) {
 	dst, left := g.slice("dst"), g.sliceBytes("dst")
 	fill := func(to register, chunks int) {
 		first, second := pair(p.next(chunks * chunkBytes / 2 / g.width))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 )
 
@@ -40,7 +41,37 @@ func (g *generator) pattern(bits uint64) value {
 	if g.size == 4 {
 		bits = bits&math.MaxUint32 | bits<<32
 	}
-	return value{g.table(fmt.Sprintf("c%016x", bits), slices.Repeat([]uint64{bits}, byISA(g, 4, 1))...)}
+	constant := g.table(fmt.Sprintf("c%016x", bits), slices.Repeat([]uint64{bits}, byISA(g, 4, 1))...)
+	h := g.held
+	if h == nil {
+		return value{constant}
+	}
+	if h.registers[bits] == nil {
+		if len(h.registers) == h.limit {
+			return value{constant}
+		}
+		h.registers[bits] = g.newVector()
+		h.loads = append(h.loads, g.instruction("VBROADCASTSD", []operand.Op{constant, h.registers[bits]}))
+	}
+	return value{h.registers[bits]}
+}
+
+type heldConstants struct {
+	limit     int
+	registers map[uint64]register
+	loads     []ir.Node
+}
+
+// holdingConstants loads the first constants that body uses into registers before it starts. Reading
+// them in each instruction makes exp and its kin bound by loads.
+func (g *generator) holdingConstants(limit int, body func()) {
+	file, _ := g.Result() // errors are reported when the file is complete
+	functions := file.Functions()
+	f := functions[len(functions)-1]
+	start := len(f.Nodes)
+	g.held = &heldConstants{limit: limit, registers: map[uint64]register{}}
+	body()
+	f.Nodes, g.held = slices.Insert(f.Nodes, start, g.held.loads...), nil
 }
 
 func (g *generator) bitsOf(x float64) uint64 {
@@ -58,6 +89,7 @@ func (g *generator) epsilon() float64 { return math.Ldexp(1, -g.mantissaBits()) 
 
 // copyOf returns v in new registers, which the caller may overwrite.
 func (g *generator) copyOf(v value, parts int) value {
+	v = g.shared(v, parts)
 	return each(parts, func(i int) operand.Op {
 		if v.inMemory() {
 			return g.broadcast(v[0])
@@ -73,6 +105,14 @@ func (g *generator) inRegisters(v value) value {
 	return v
 }
 
+// shared loads a constant once for all the parts that use it, where registers are plenty.
+func (g *generator) shared(v value, parts int) value {
+	if parts > 1 && g.avx512() {
+		return g.inRegisters(v)
+	}
+	return v
+}
+
 // reading adapts a mnemonic to the one operand that may be in memory.
 func (g *generator) reading(mnemonic string, v value) string {
 	return mnemonic + pick(g.avx512() && v.inMemory(), ".BCST", "")
@@ -84,7 +124,7 @@ func (g *generator) unary(mnemonic string, a value, immediate ...operand.Op) val
 
 // binary takes its operands in the order of Intel's manual.
 func (g *generator) binary(mnemonic string, a, b value) value {
-	a = g.inRegisters(a)
+	a, b = g.inRegisters(a), g.shared(b, len(a))
 	return each(max(len(a), len(b)), func(i int) operand.Op {
 		return g.vector(g.reading(mnemonic, b), b.part(i), a.part(i))
 	})
@@ -92,7 +132,7 @@ func (g *generator) binary(mnemonic string, a, b value) value {
 
 // inPlace emits an instruction with three inputs, and overwrites the first.
 func (g *generator) inPlace(mnemonic string, dst, a, b value, immediate ...operand.Op) value {
-	a = g.inRegisters(a)
+	a, b = g.inRegisters(a), g.shared(b, len(dst))
 	for i := range dst {
 		g.update(g.reading(mnemonic, b), append(immediate, b.part(i), a.part(i), dst[i])...)
 	}
@@ -100,7 +140,9 @@ func (g *generator) inPlace(mnemonic string, dst, a, b value, immediate ...opera
 }
 
 func (g *generator) fused(mnemonic string, a, b, c value) value {
-	return each(max(len(a), len(b), len(c)), func(i int) operand.Op {
+	parts := max(len(a), len(b), len(c))
+	b, c = g.shared(b, parts), g.shared(c, parts)
+	return each(parts, func(i int) operand.Op {
 		return g.inPlace(mnemonic, g.copyOf(value{c.part(i)}, 1), value{a.part(i)}, value{b.part(i)})[0]
 	})
 }
@@ -157,7 +199,7 @@ const (
 
 // compare returns a mask, which only choose and onlyIf can read.
 func (g *generator) compare(a value, r relation, b value) value {
-	a = g.inRegisters(a)
+	a, b = g.inRegisters(a), g.shared(b, len(a))
 	return each(max(len(a), len(b)), func(i int) operand.Op {
 		mask := byISA[register](g, g.newVector(), g.K())
 		g.write(g.reading("VCMPP*", b), operand.U8(r), b.part(i), a.part(i), mask)
@@ -172,7 +214,8 @@ func (g *generator) odd(a value) value {
 	}
 	return each(len(a), func(i int) operand.Op {
 		mask := g.K()
-		g.write("VPTESTM#.BCST", g.pattern(1)[0], a[i], mask)
+		one := g.pattern(1)
+		g.write(g.reading("VPTESTM#", one), one[0], a[i], mask)
 		return mask
 	})
 }
@@ -217,4 +260,15 @@ func (g *generator) quotient(a, b value) value {
 	}
 	q := g.mul(a, inverse)
 	return g.inPlace("VFMADD231P*", q, g.negMulAdd(q, b, a), inverse)
+}
+
+// positiveSqrt is for a positive, finite x. Like quotient, it keeps AVX-512 clear of the divider.
+func (g *generator) positiveSqrt(x value) value {
+	if !g.avx512() {
+		return g.sqrt(x)
+	}
+	inverse := g.unary("VRSQRT14P*", x)
+	root := g.mul(x, inverse)
+	series := []float64{1, 1.0 / 2, 3.0 / 8, 5.0 / 16} // of 1/sqrt(1-e)
+	return g.mul(root, g.polynomial(g.negMulAdd(root, inverse, g.number(1)), series[:byType(g, 2, 4)]))
 }
