@@ -8055,7 +8055,7 @@ skip1:
 	RET
 
 // func matMulAVX2F32(c *byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·matMulAVX2F32(SB), NOSPLIT, $8-8
 	MOVQ    c+0(FP), AX
 	MOVQ    $+0, CX
@@ -9051,8 +9051,41 @@ end106:
 	ADDQ CX, R13
 	CMPQ R14, $+0
 	JLE  skip109
+	CMPQ BX, $+4
+	JLE  else110
 
-depth110:
+depth112:
+	VMOVUPS      (R13), Y13
+	VMOVUPS      32(R13), Y14
+	VBROADCASTSS (R11), Y15
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (R11)(DX*1), Y15
+	VFMADD231PS  Y13, Y15, Y3
+	VFMADD231PS  Y14, Y15, Y4
+	VBROADCASTSS (R11)(DX*2), Y15
+	VFMADD231PS  Y13, Y15, Y5
+	VFMADD231PS  Y14, Y15, Y6
+	VBROADCASTSS (R12), Y15
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R12)(DX*1), Y15
+	VFMADD231PS  Y13, Y15, Y9
+	VFMADD231PS  Y14, Y15, Y10
+	VBROADCASTSS (R12)(DX*2), Y15
+	VFMADD231PS  Y13, Y15, Y11
+	VFMADD231PS  Y14, Y15, Y12
+	PREFETCHT0   (R11)(BX*8)
+	ADDQ         BX, R11
+	PREFETCHT0   (R12)(BX*8)
+	ADDQ         BX, R12
+	ADDQ         SI, R13
+	DECQ         R14
+	JNE          depth112
+	JMP          end111
+
+else110:
+depth113:
 	VMOVUPS      (R13), Y13
 	VMOVUPS      32(R13), Y14
 	VBROADCASTSS (R11), Y15
@@ -9077,8 +9110,9 @@ depth110:
 	ADDQ         BX, R12
 	ADDQ         SI, R13
 	DECQ         R14
-	JNE          depth110
+	JNE          depth113
 
+end111:
 skip109:
 	MOVQ    24(AX), R11
 	SHLQ    $0x02, R11
@@ -9106,43 +9140,43 @@ skip109:
 
 skip103:
 	CMPQ   R10, $+0
-	JLE    skip111
+	JLE    skip114
 	CMPQ   R10, $+3
-	JGT    else112
+	JGT    else115
 	CMPQ   R10, $+2
-	JGT    else114
+	JGT    else117
 	CMPQ   R10, $+1
-	JGT    else116
+	JGT    else119
 	CMPQ   120(AX), $+0
-	JNE    else118
+	JNE    else121
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	JMP    end119
+	JMP    end122
 
-else118:
+else121:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else120
+	JNE          else123
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS (R8), Y2
 	ADDQ         R10, R8
-	JMP          end121
+	JMP          end124
 
-else120:
+else123:
 	VMOVUPS (R8)(CX*1), Y1
 	VMOVUPS 32(R8)(CX*1), Y2
 	ADDQ    R10, R8
 
-end121:
-end119:
+end124:
+end122:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip122
+	JLE  skip125
 
-depth123:
+depth126:
 	VMOVUPS      (R8), Y3
 	VMOVUPS      32(R8), Y4
 	VBROADCASTSS (DI), Y5
@@ -9151,39 +9185,39 @@ depth123:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth123
+	JNE          depth126
 
-skip122:
+skip125:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Y1, (R9)
 	VMOVUPS Y2, 32(R9)
 	ADDQ    DI, R9
-	JMP     end117
+	JMP     end120
 
-else116:
+else119:
 	CMPQ   120(AX), $+0
-	JNE    else124
+	JNE    else127
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	JMP    end125
+	JMP    end128
 
-else124:
+else127:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else126
+	JNE          else129
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS (R8), Y2
 	ADDQ         R10, R8
 	VBROADCASTSS (R8), Y3
 	VBROADCASTSS (R8), Y4
 	ADDQ         R10, R8
-	JMP          end127
+	JMP          end130
 
-else126:
+else129:
 	VMOVUPS (R8)(CX*1), Y1
 	VMOVUPS 32(R8)(CX*1), Y2
 	ADDQ    R10, R8
@@ -9191,15 +9225,15 @@ else126:
 	VMOVUPS 32(R8)(CX*1), Y4
 	ADDQ    R10, R8
 
-end127:
-end125:
+end130:
+end128:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip128
+	JLE  skip131
 
-depth129:
+depth132:
 	VMOVUPS      (R8), Y5
 	VMOVUPS      32(R8), Y6
 	VBROADCASTSS (DI), Y7
@@ -9211,9 +9245,9 @@ depth129:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth129
+	JNE          depth132
 
-skip128:
+skip131:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Y1, (R9)
@@ -9223,25 +9257,25 @@ skip128:
 	VMOVUPS Y4, 32(R9)
 	ADDQ    DI, R9
 
-end117:
-	JMP end115
+end120:
+	JMP end118
 
-else114:
+else117:
 	CMPQ   120(AX), $+0
-	JNE    else130
+	JNE    else133
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
-	JMP    end131
+	JMP    end134
 
-else130:
+else133:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else132
+	JNE          else135
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS (R8), Y2
 	ADDQ         R10, R8
@@ -9251,9 +9285,9 @@ else130:
 	VBROADCASTSS (R8), Y5
 	VBROADCASTSS (R8), Y6
 	ADDQ         R10, R8
-	JMP          end133
+	JMP          end136
 
-else132:
+else135:
 	VMOVUPS (R8)(CX*1), Y1
 	VMOVUPS 32(R8)(CX*1), Y2
 	ADDQ    R10, R8
@@ -9264,15 +9298,15 @@ else132:
 	VMOVUPS 32(R8)(CX*1), Y6
 	ADDQ    R10, R8
 
-end133:
-end131:
+end136:
+end134:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip134
+	JLE  skip137
 
-depth135:
+depth138:
 	VMOVUPS      (R8), Y7
 	VMOVUPS      32(R8), Y8
 	VBROADCASTSS (DI), Y9
@@ -9287,9 +9321,9 @@ depth135:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth135
+	JNE          depth138
 
-skip134:
+skip137:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Y1, (R9)
@@ -9302,14 +9336,14 @@ skip134:
 	VMOVUPS Y6, 32(R9)
 	ADDQ    DI, R9
 
-end115:
-	JMP end113
+end118:
+	JMP end116
 
-else112:
+else115:
 	CMPQ   R10, $+4
-	JGT    else136
+	JGT    else139
 	CMPQ   120(AX), $+0
-	JNE    else138
+	JNE    else141
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -9318,13 +9352,13 @@ else112:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	JMP    end139
+	JMP    end142
 
-else138:
+else141:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else140
+	JNE          else143
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS (R8), Y2
 	ADDQ         R10, R8
@@ -9337,9 +9371,9 @@ else138:
 	VBROADCASTSS (R8), Y7
 	VBROADCASTSS (R8), Y8
 	ADDQ         R10, R8
-	JMP          end141
+	JMP          end144
 
-else140:
+else143:
 	VMOVUPS (R8)(CX*1), Y1
 	VMOVUPS 32(R8)(CX*1), Y2
 	ADDQ    R10, R8
@@ -9353,8 +9387,8 @@ else140:
 	VMOVUPS 32(R8)(CX*1), Y8
 	ADDQ    R10, R8
 
-end141:
-end139:
+end144:
+end142:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -9364,9 +9398,9 @@ end139:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip142
+	JLE  skip145
 
-depth143:
+depth146:
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS (R8), Y11
@@ -9385,9 +9419,9 @@ depth143:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth143
+	JNE          depth146
 
-skip142:
+skip145:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Y1, (R9)
@@ -9402,11 +9436,11 @@ skip142:
 	VMOVUPS Y7, (R9)
 	VMOVUPS Y8, 32(R9)
 	ADDQ    DI, R9
-	JMP     end137
+	JMP     end140
 
-else136:
+else139:
 	CMPQ   120(AX), $+0
-	JNE    else144
+	JNE    else147
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -9417,13 +9451,13 @@ else136:
 	VXORPS Y8, Y8, Y8
 	VXORPS Y9, Y9, Y9
 	VXORPS Y10, Y10, Y10
-	JMP    end145
+	JMP    end148
 
-else144:
+else147:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else146
+	JNE          else149
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS (R8), Y2
 	ADDQ         R10, R8
@@ -9439,9 +9473,9 @@ else144:
 	VBROADCASTSS (R8), Y9
 	VBROADCASTSS (R8), Y10
 	ADDQ         R10, R8
-	JMP          end147
+	JMP          end150
 
-else146:
+else149:
 	VMOVUPS (R8)(CX*1), Y1
 	VMOVUPS 32(R8)(CX*1), Y2
 	ADDQ    R10, R8
@@ -9458,8 +9492,8 @@ else146:
 	VMOVUPS 32(R8)(CX*1), Y10
 	ADDQ    R10, R8
 
-end147:
-end145:
+end150:
+end148:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -9469,9 +9503,9 @@ end145:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip148
+	JLE  skip151
 
-depth149:
+depth152:
 	VMOVUPS      (DI), Y11
 	VMOVUPS      32(DI), Y12
 	VBROADCASTSS (R8), Y13
@@ -9493,9 +9527,9 @@ depth149:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth149
+	JNE          depth152
 
-skip148:
+skip151:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Y1, (R9)
@@ -9514,9 +9548,9 @@ skip148:
 	VMOVUPS Y10, 32(R9)
 	ADDQ    DI, R9
 
-end137:
-end113:
-skip111:
+end140:
+end116:
+skip114:
 	JMP end102
 
 else101:
@@ -9526,11 +9560,11 @@ else101:
 	ADDQ CX, R9
 	MOVQ 160(AX), R10
 	CMPQ R10, $+6
-	JLT  skip150
+	JLT  skip153
 
-loop151:
+loop154:
 	CMPQ   120(AX), $+0
-	JNE    else152
+	JNE    else155
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -9543,13 +9577,13 @@ loop151:
 	VXORPS Y10, Y10, Y10
 	VXORPS Y11, Y11, Y11
 	VXORPS Y12, Y12, Y12
-	JMP    end153
+	JMP    end156
 
-else152:
+else155:
 	MOVQ         144(AX), R11
 	SHLQ         $0x02, R11
 	CMPQ         152(AX), $+0
-	JNE          else154
+	JNE          else157
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS (R8), Y2
 	ADDQ         R11, R8
@@ -9568,9 +9602,9 @@ else152:
 	VBROADCASTSS (R8), Y11
 	VBROADCASTSS (R8), Y12
 	ADDQ         R11, R8
-	JMP          end155
+	JMP          end158
 
-else154:
+else157:
 	VMOVUPS    (R8)(CX*1), Y1
 	VMASKMOVPS 32(R8)(CX*1), Y0, Y2
 	ADDQ       R11, R8
@@ -9590,8 +9624,8 @@ else154:
 	VMASKMOVPS 32(R8)(CX*1), Y0, Y12
 	ADDQ       R11, R8
 
-end155:
-end153:
+end158:
+end156:
 	MOVQ DI, R11
 	LEAQ (DI)(DX*2), R12
 	ADDQ DX, R12
@@ -9601,9 +9635,42 @@ end153:
 	MOVQ 176(AX), R14
 	ADDQ CX, R13
 	CMPQ R14, $+0
-	JLE  skip156
+	JLE  skip159
+	CMPQ BX, $+4
+	JLE  else160
 
-depth157:
+depth162:
+	VMOVUPS      (R13), Y13
+	VMASKMOVPS   32(R13), Y0, Y14
+	VBROADCASTSS (R11), Y15
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (R11)(DX*1), Y15
+	VFMADD231PS  Y13, Y15, Y3
+	VFMADD231PS  Y14, Y15, Y4
+	VBROADCASTSS (R11)(DX*2), Y15
+	VFMADD231PS  Y13, Y15, Y5
+	VFMADD231PS  Y14, Y15, Y6
+	VBROADCASTSS (R12), Y15
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R12)(DX*1), Y15
+	VFMADD231PS  Y13, Y15, Y9
+	VFMADD231PS  Y14, Y15, Y10
+	VBROADCASTSS (R12)(DX*2), Y15
+	VFMADD231PS  Y13, Y15, Y11
+	VFMADD231PS  Y14, Y15, Y12
+	PREFETCHT0   (R11)(BX*8)
+	ADDQ         BX, R11
+	PREFETCHT0   (R12)(BX*8)
+	ADDQ         BX, R12
+	ADDQ         SI, R13
+	DECQ         R14
+	JNE          depth162
+	JMP          end161
+
+else160:
+depth163:
 	VMOVUPS      (R13), Y13
 	VMASKMOVPS   32(R13), Y0, Y14
 	VBROADCASTSS (R11), Y15
@@ -9628,9 +9695,10 @@ depth157:
 	ADDQ         BX, R12
 	ADDQ         SI, R13
 	DECQ         R14
-	JNE          depth157
+	JNE          depth163
 
-skip156:
+end161:
+skip159:
 	MOVQ       24(AX), R11
 	SHLQ       $0x02, R11
 	VMOVUPS    Y1, (R9)
@@ -9653,72 +9721,21 @@ skip156:
 	ADDQ       R11, R9
 	SUBQ       $+6, R10
 	CMPQ       R10, $+6
-	JGE        loop151
+	JGE        loop154
 
-skip150:
+skip153:
 	CMPQ   R10, $+0
-	JLE    skip158
+	JLE    skip164
 	CMPQ   R10, $+3
-	JGT    else159
+	JGT    else165
 	CMPQ   R10, $+2
-	JGT    else161
+	JGT    else167
 	CMPQ   R10, $+1
-	JGT    else163
-	CMPQ   120(AX), $+0
-	JNE    else165
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	JMP    end166
-
-else165:
-	MOVQ         144(AX), R10
-	SHLQ         $0x02, R10
-	CMPQ         152(AX), $+0
-	JNE          else167
-	VBROADCASTSS (R8), Y1
-	VBROADCASTSS (R8), Y2
-	ADDQ         R10, R8
-	JMP          end168
-
-else167:
-	VMOVUPS    (R8)(CX*1), Y1
-	VMASKMOVPS 32(R8)(CX*1), Y0, Y2
-	ADDQ       R10, R8
-
-end168:
-end166:
-	MOVQ 80(AX), R8
-	MOVQ 176(AX), R10
-	ADDQ CX, R8
-	CMPQ R10, $+0
-	JLE  skip169
-
-depth170:
-	VMOVUPS      (R8), Y3
-	VMASKMOVPS   32(R8), Y0, Y4
-	VBROADCASTSS (DI), Y5
-	VFMADD231PS  Y3, Y5, Y1
-	VFMADD231PS  Y4, Y5, Y2
-	ADDQ         BX, DI
-	ADDQ         SI, R8
-	DECQ         R10
-	JNE          depth170
-
-skip169:
-	MOVQ       24(AX), DI
-	SHLQ       $0x02, DI
-	VMOVUPS    Y1, (R9)
-	VMASKMOVPS Y2, Y0, 32(R9)
-	ADDQ       DI, R9
-	JMP        end164
-
-else163:
+	JGT    else169
 	CMPQ   120(AX), $+0
 	JNE    else171
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
 	JMP    end172
 
 else171:
@@ -9729,17 +9746,11 @@ else171:
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS (R8), Y2
 	ADDQ         R10, R8
-	VBROADCASTSS (R8), Y3
-	VBROADCASTSS (R8), Y4
-	ADDQ         R10, R8
 	JMP          end174
 
 else173:
 	VMOVUPS    (R8)(CX*1), Y1
 	VMASKMOVPS 32(R8)(CX*1), Y0, Y2
-	ADDQ       R10, R8
-	VMOVUPS    (R8)(CX*1), Y3
-	VMASKMOVPS 32(R8)(CX*1), Y0, Y4
 	ADDQ       R10, R8
 
 end174:
@@ -9751,14 +9762,11 @@ end172:
 	JLE  skip175
 
 depth176:
-	VMOVUPS      (R8), Y5
-	VMASKMOVPS   32(R8), Y0, Y6
-	VBROADCASTSS (DI), Y7
-	VFMADD231PS  Y5, Y7, Y1
-	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (DI)(DX*1), Y7
-	VFMADD231PS  Y5, Y7, Y3
-	VFMADD231PS  Y6, Y7, Y4
+	VMOVUPS      (R8), Y3
+	VMASKMOVPS   32(R8), Y0, Y4
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y3, Y5, Y1
+	VFMADD231PS  Y4, Y5, Y2
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
@@ -9770,22 +9778,15 @@ skip175:
 	VMOVUPS    Y1, (R9)
 	VMASKMOVPS Y2, Y0, 32(R9)
 	ADDQ       DI, R9
-	VMOVUPS    Y3, (R9)
-	VMASKMOVPS Y4, Y0, 32(R9)
-	ADDQ       DI, R9
+	JMP        end170
 
-end164:
-	JMP end162
-
-else161:
+else169:
 	CMPQ   120(AX), $+0
 	JNE    else177
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
 	JMP    end178
 
 else177:
@@ -9799,9 +9800,6 @@ else177:
 	VBROADCASTSS (R8), Y3
 	VBROADCASTSS (R8), Y4
 	ADDQ         R10, R8
-	VBROADCASTSS (R8), Y5
-	VBROADCASTSS (R8), Y6
-	ADDQ         R10, R8
 	JMP          end180
 
 else179:
@@ -9810,9 +9808,6 @@ else179:
 	ADDQ       R10, R8
 	VMOVUPS    (R8)(CX*1), Y3
 	VMASKMOVPS 32(R8)(CX*1), Y0, Y4
-	ADDQ       R10, R8
-	VMOVUPS    (R8)(CX*1), Y5
-	VMASKMOVPS 32(R8)(CX*1), Y0, Y6
 	ADDQ       R10, R8
 
 end180:
@@ -9824,17 +9819,14 @@ end178:
 	JLE  skip181
 
 depth182:
-	VMOVUPS      (R8), Y7
-	VMASKMOVPS   32(R8), Y0, Y8
-	VBROADCASTSS (DI), Y9
-	VFMADD231PS  Y7, Y9, Y1
-	VFMADD231PS  Y8, Y9, Y2
-	VBROADCASTSS (DI)(DX*1), Y9
-	VFMADD231PS  Y7, Y9, Y3
-	VFMADD231PS  Y8, Y9, Y4
-	VBROADCASTSS (DI)(DX*2), Y9
-	VFMADD231PS  Y7, Y9, Y5
-	VFMADD231PS  Y8, Y9, Y6
+	VMOVUPS      (R8), Y5
+	VMASKMOVPS   32(R8), Y0, Y6
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (DI)(DX*1), Y7
+	VFMADD231PS  Y5, Y7, Y3
+	VFMADD231PS  Y6, Y7, Y4
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
@@ -9849,33 +9841,26 @@ skip181:
 	VMOVUPS    Y3, (R9)
 	VMASKMOVPS Y4, Y0, 32(R9)
 	ADDQ       DI, R9
-	VMOVUPS    Y5, (R9)
-	VMASKMOVPS Y6, Y0, 32(R9)
-	ADDQ       DI, R9
 
-end162:
-	JMP end160
+end170:
+	JMP end168
 
-else159:
-	CMPQ   R10, $+4
-	JGT    else183
+else167:
 	CMPQ   120(AX), $+0
-	JNE    else185
+	JNE    else183
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	JMP    end186
+	JMP    end184
 
-else185:
+else183:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else187
+	JNE          else185
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS (R8), Y2
 	ADDQ         R10, R8
@@ -9885,12 +9870,9 @@ else185:
 	VBROADCASTSS (R8), Y5
 	VBROADCASTSS (R8), Y6
 	ADDQ         R10, R8
-	VBROADCASTSS (R8), Y7
-	VBROADCASTSS (R8), Y8
-	ADDQ         R10, R8
-	JMP          end188
+	JMP          end186
 
-else187:
+else185:
 	VMOVUPS    (R8)(CX*1), Y1
 	VMASKMOVPS 32(R8)(CX*1), Y0, Y2
 	ADDQ       R10, R8
@@ -9900,45 +9882,33 @@ else187:
 	VMOVUPS    (R8)(CX*1), Y5
 	VMASKMOVPS 32(R8)(CX*1), Y0, Y6
 	ADDQ       R10, R8
-	VMOVUPS    (R8)(CX*1), Y7
-	VMASKMOVPS 32(R8)(CX*1), Y0, Y8
-	ADDQ       R10, R8
 
-end188:
 end186:
-	MOVQ DI, R8
-	LEAQ (DI)(DX*2), R10
-	ADDQ DX, R10
-	LEAQ (R10)(DX*2), DI
-	ADDQ DX, DI
-	MOVQ 80(AX), DI
-	MOVQ 176(AX), R11
-	ADDQ CX, DI
-	CMPQ R11, $+0
-	JLE  skip189
+end184:
+	MOVQ 80(AX), R8
+	MOVQ 176(AX), R10
+	ADDQ CX, R8
+	CMPQ R10, $+0
+	JLE  skip187
 
-depth190:
-	VMOVUPS      (DI), Y9
-	VMASKMOVPS   32(DI), Y0, Y10
-	VBROADCASTSS (R8), Y11
-	VFMADD231PS  Y9, Y11, Y1
-	VFMADD231PS  Y10, Y11, Y2
-	VBROADCASTSS (R8)(DX*1), Y11
-	VFMADD231PS  Y9, Y11, Y3
-	VFMADD231PS  Y10, Y11, Y4
-	VBROADCASTSS (R8)(DX*2), Y11
-	VFMADD231PS  Y9, Y11, Y5
-	VFMADD231PS  Y10, Y11, Y6
-	VBROADCASTSS (R10), Y11
-	VFMADD231PS  Y9, Y11, Y7
-	VFMADD231PS  Y10, Y11, Y8
-	ADDQ         BX, R8
-	ADDQ         BX, R10
-	ADDQ         SI, DI
-	DECQ         R11
-	JNE          depth190
+depth188:
+	VMOVUPS      (R8), Y7
+	VMASKMOVPS   32(R8), Y0, Y8
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y7, Y9, Y1
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS (DI)(DX*1), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS (DI)(DX*2), Y9
+	VFMADD231PS  Y7, Y9, Y5
+	VFMADD231PS  Y8, Y9, Y6
+	ADDQ         BX, DI
+	ADDQ         SI, R8
+	DECQ         R10
+	JNE          depth188
 
-skip189:
+skip187:
 	MOVQ       24(AX), DI
 	SHLQ       $0x02, DI
 	VMOVUPS    Y1, (R9)
@@ -9950,12 +9920,13 @@ skip189:
 	VMOVUPS    Y5, (R9)
 	VMASKMOVPS Y6, Y0, 32(R9)
 	ADDQ       DI, R9
-	VMOVUPS    Y7, (R9)
-	VMASKMOVPS Y8, Y0, 32(R9)
-	ADDQ       DI, R9
-	JMP        end184
 
-else183:
+end168:
+	JMP end166
+
+else165:
+	CMPQ   R10, $+4
+	JGT    else189
 	CMPQ   120(AX), $+0
 	JNE    else191
 	VXORPS Y1, Y1, Y1
@@ -9966,8 +9937,6 @@ else183:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
 	JMP    end192
 
 else191:
@@ -9987,9 +9956,6 @@ else191:
 	VBROADCASTSS (R8), Y7
 	VBROADCASTSS (R8), Y8
 	ADDQ         R10, R8
-	VBROADCASTSS (R8), Y9
-	VBROADCASTSS (R8), Y10
-	ADDQ         R10, R8
 	JMP          end194
 
 else193:
@@ -10004,9 +9970,6 @@ else193:
 	ADDQ       R10, R8
 	VMOVUPS    (R8)(CX*1), Y7
 	VMASKMOVPS 32(R8)(CX*1), Y0, Y8
-	ADDQ       R10, R8
-	VMOVUPS    (R8)(CX*1), Y9
-	VMASKMOVPS 32(R8)(CX*1), Y0, Y10
 	ADDQ       R10, R8
 
 end194:
@@ -10023,23 +9986,20 @@ end192:
 	JLE  skip195
 
 depth196:
-	VMOVUPS      (DI), Y11
-	VMASKMOVPS   32(DI), Y0, Y12
-	VBROADCASTSS (R8), Y13
-	VFMADD231PS  Y11, Y13, Y1
-	VFMADD231PS  Y12, Y13, Y2
-	VBROADCASTSS (R8)(DX*1), Y13
-	VFMADD231PS  Y11, Y13, Y3
-	VFMADD231PS  Y12, Y13, Y4
-	VBROADCASTSS (R8)(DX*2), Y13
-	VFMADD231PS  Y11, Y13, Y5
-	VFMADD231PS  Y12, Y13, Y6
-	VBROADCASTSS (R10), Y13
-	VFMADD231PS  Y11, Y13, Y7
-	VFMADD231PS  Y12, Y13, Y8
-	VBROADCASTSS (R10)(DX*1), Y13
-	VFMADD231PS  Y11, Y13, Y9
-	VFMADD231PS  Y12, Y13, Y10
+	VMOVUPS      (DI), Y9
+	VMASKMOVPS   32(DI), Y0, Y10
+	VBROADCASTSS (R8), Y11
+	VFMADD231PS  Y9, Y11, Y1
+	VFMADD231PS  Y10, Y11, Y2
+	VBROADCASTSS (R8)(DX*1), Y11
+	VFMADD231PS  Y9, Y11, Y3
+	VFMADD231PS  Y10, Y11, Y4
+	VBROADCASTSS (R8)(DX*2), Y11
+	VFMADD231PS  Y9, Y11, Y5
+	VFMADD231PS  Y10, Y11, Y6
+	VBROADCASTSS (R10), Y11
+	VFMADD231PS  Y9, Y11, Y7
+	VFMADD231PS  Y10, Y11, Y8
 	ADDQ         BX, R8
 	ADDQ         BX, R10
 	ADDQ         SI, DI
@@ -10061,13 +10021,121 @@ skip195:
 	VMOVUPS    Y7, (R9)
 	VMASKMOVPS Y8, Y0, 32(R9)
 	ADDQ       DI, R9
+	JMP        end190
+
+else189:
+	CMPQ   120(AX), $+0
+	JNE    else197
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	JMP    end198
+
+else197:
+	MOVQ         144(AX), R10
+	SHLQ         $0x02, R10
+	CMPQ         152(AX), $+0
+	JNE          else199
+	VBROADCASTSS (R8), Y1
+	VBROADCASTSS (R8), Y2
+	ADDQ         R10, R8
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (R8), Y4
+	ADDQ         R10, R8
+	VBROADCASTSS (R8), Y5
+	VBROADCASTSS (R8), Y6
+	ADDQ         R10, R8
+	VBROADCASTSS (R8), Y7
+	VBROADCASTSS (R8), Y8
+	ADDQ         R10, R8
+	VBROADCASTSS (R8), Y9
+	VBROADCASTSS (R8), Y10
+	ADDQ         R10, R8
+	JMP          end200
+
+else199:
+	VMOVUPS    (R8)(CX*1), Y1
+	VMASKMOVPS 32(R8)(CX*1), Y0, Y2
+	ADDQ       R10, R8
+	VMOVUPS    (R8)(CX*1), Y3
+	VMASKMOVPS 32(R8)(CX*1), Y0, Y4
+	ADDQ       R10, R8
+	VMOVUPS    (R8)(CX*1), Y5
+	VMASKMOVPS 32(R8)(CX*1), Y0, Y6
+	ADDQ       R10, R8
+	VMOVUPS    (R8)(CX*1), Y7
+	VMASKMOVPS 32(R8)(CX*1), Y0, Y8
+	ADDQ       R10, R8
+	VMOVUPS    (R8)(CX*1), Y9
+	VMASKMOVPS 32(R8)(CX*1), Y0, Y10
+	ADDQ       R10, R8
+
+end200:
+end198:
+	MOVQ DI, R8
+	LEAQ (DI)(DX*2), R10
+	ADDQ DX, R10
+	LEAQ (R10)(DX*2), DI
+	ADDQ DX, DI
+	MOVQ 80(AX), DI
+	MOVQ 176(AX), R11
+	ADDQ CX, DI
+	CMPQ R11, $+0
+	JLE  skip201
+
+depth202:
+	VMOVUPS      (DI), Y11
+	VMASKMOVPS   32(DI), Y0, Y12
+	VBROADCASTSS (R8), Y13
+	VFMADD231PS  Y11, Y13, Y1
+	VFMADD231PS  Y12, Y13, Y2
+	VBROADCASTSS (R8)(DX*1), Y13
+	VFMADD231PS  Y11, Y13, Y3
+	VFMADD231PS  Y12, Y13, Y4
+	VBROADCASTSS (R8)(DX*2), Y13
+	VFMADD231PS  Y11, Y13, Y5
+	VFMADD231PS  Y12, Y13, Y6
+	VBROADCASTSS (R10), Y13
+	VFMADD231PS  Y11, Y13, Y7
+	VFMADD231PS  Y12, Y13, Y8
+	VBROADCASTSS (R10)(DX*1), Y13
+	VFMADD231PS  Y11, Y13, Y9
+	VFMADD231PS  Y12, Y13, Y10
+	ADDQ         BX, R8
+	ADDQ         BX, R10
+	ADDQ         SI, DI
+	DECQ         R11
+	JNE          depth202
+
+skip201:
+	MOVQ       24(AX), DI
+	SHLQ       $0x02, DI
+	VMOVUPS    Y1, (R9)
+	VMASKMOVPS Y2, Y0, 32(R9)
+	ADDQ       DI, R9
+	VMOVUPS    Y3, (R9)
+	VMASKMOVPS Y4, Y0, 32(R9)
+	ADDQ       DI, R9
+	VMOVUPS    Y5, (R9)
+	VMASKMOVPS Y6, Y0, 32(R9)
+	ADDQ       DI, R9
+	VMOVUPS    Y7, (R9)
+	VMASKMOVPS Y8, Y0, 32(R9)
+	ADDQ       DI, R9
 	VMOVUPS    Y9, (R9)
 	VMASKMOVPS Y10, Y0, 32(R9)
 	ADDQ       DI, R9
 
-end184:
-end160:
-skip158:
+end190:
+end166:
+skip164:
 end102:
 	ADDQ $+64, CX
 

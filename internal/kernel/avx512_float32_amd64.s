@@ -8227,7 +8227,7 @@ skip1:
 	RET
 
 // func matMulAVX512F32(c *byte)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·matMulAVX512F32(SB), NOSPLIT, $8-8
 	MOVQ  c+0(FP), AX
 	MOVQ  $+0, CX
@@ -11705,8 +11705,55 @@ end303:
 	ADDQ CX, R13
 	CMPQ R14, $+0
 	JLE  skip306
+	CMPQ BX, $+4
+	JLE  else307
 
-depth307:
+depth309:
+	VMOVUPS      (R13), Z24
+	VMOVUPS      64(R13), Z25
+	VMOVUPS      128(R13), Z26
+	VMOVUPS      192(R13), Z27
+	VBROADCASTSS (R11), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R11)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R11)(DX*2), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R12), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R12)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (R12)(DX*2), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	PREFETCHT0   (R11)(BX*8)
+	ADDQ         BX, R11
+	PREFETCHT0   (R12)(BX*8)
+	ADDQ         BX, R12
+	ADDQ         SI, R13
+	DECQ         R14
+	JNE          depth309
+	JMP          end308
+
+else307:
+depth310:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -11745,8 +11792,9 @@ depth307:
 	ADDQ         BX, R12
 	ADDQ         SI, R13
 	DECQ         R14
-	JNE          depth307
+	JNE          depth310
 
+end308:
 skip306:
 	MOVQ    24(AX), R11
 	SHLQ    $0x02, R11
@@ -11786,49 +11834,49 @@ skip306:
 
 skip300:
 	CMPQ   R10, $+0
-	JLE    skip308
+	JLE    skip311
 	CMPQ   R10, $+3
-	JGT    else309
+	JGT    else312
 	CMPQ   R10, $+2
-	JGT    else311
+	JGT    else314
 	CMPQ   R10, $+1
-	JGT    else313
+	JGT    else316
 	CMPQ   120(AX), $+0
-	JNE    else315
+	JNE    else318
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	JMP    end316
+	JMP    end319
 
-else315:
+else318:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else317
+	JNE          else320
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS (R8), Z1
 	VBROADCASTSS (R8), Z2
 	VBROADCASTSS (R8), Z3
 	ADDQ         R10, R8
-	JMP          end318
+	JMP          end321
 
-else317:
+else320:
 	VMOVUPS (R8)(CX*1), Z0
 	VMOVUPS 64(R8)(CX*1), Z1
 	VMOVUPS 128(R8)(CX*1), Z2
 	VMOVUPS 192(R8)(CX*1), Z3
 	ADDQ    R10, R8
 
-end318:
-end316:
+end321:
+end319:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip319
+	JLE  skip322
 
-depth320:
+depth323:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VMOVUPS      128(R8), Z6
@@ -11841,9 +11889,9 @@ depth320:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth320
+	JNE          depth323
 
-skip319:
+skip322:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Z0, (R9)
@@ -11851,11 +11899,11 @@ skip319:
 	VMOVUPS Z2, 128(R9)
 	VMOVUPS Z3, 192(R9)
 	ADDQ    DI, R9
-	JMP     end314
+	JMP     end317
 
-else313:
+else316:
 	CMPQ   120(AX), $+0
-	JNE    else321
+	JNE    else324
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -11864,13 +11912,13 @@ else313:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	JMP    end322
+	JMP    end325
 
-else321:
+else324:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else323
+	JNE          else326
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS (R8), Z1
 	VBROADCASTSS (R8), Z2
@@ -11881,9 +11929,9 @@ else321:
 	VBROADCASTSS (R8), Z6
 	VBROADCASTSS (R8), Z7
 	ADDQ         R10, R8
-	JMP          end324
+	JMP          end327
 
-else323:
+else326:
 	VMOVUPS (R8)(CX*1), Z0
 	VMOVUPS 64(R8)(CX*1), Z1
 	VMOVUPS 128(R8)(CX*1), Z2
@@ -11895,15 +11943,15 @@ else323:
 	VMOVUPS 192(R8)(CX*1), Z7
 	ADDQ    R10, R8
 
-end324:
-end322:
+end327:
+end325:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip325
+	JLE  skip328
 
-depth326:
+depth329:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -11921,9 +11969,9 @@ depth326:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth326
+	JNE          depth329
 
-skip325:
+skip328:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Z0, (R9)
@@ -11937,12 +11985,12 @@ skip325:
 	VMOVUPS Z7, 192(R9)
 	ADDQ    DI, R9
 
-end314:
-	JMP end312
+end317:
+	JMP end315
 
-else311:
+else314:
 	CMPQ   120(AX), $+0
-	JNE    else327
+	JNE    else330
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -11955,13 +12003,13 @@ else311:
 	VXORPS Z9, Z9, Z9
 	VXORPS Z10, Z10, Z10
 	VXORPS Z11, Z11, Z11
-	JMP    end328
+	JMP    end331
 
-else327:
+else330:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else329
+	JNE          else332
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS (R8), Z1
 	VBROADCASTSS (R8), Z2
@@ -11977,9 +12025,9 @@ else327:
 	VBROADCASTSS (R8), Z10
 	VBROADCASTSS (R8), Z11
 	ADDQ         R10, R8
-	JMP          end330
+	JMP          end333
 
-else329:
+else332:
 	VMOVUPS (R8)(CX*1), Z0
 	VMOVUPS 64(R8)(CX*1), Z1
 	VMOVUPS 128(R8)(CX*1), Z2
@@ -11996,15 +12044,15 @@ else329:
 	VMOVUPS 192(R8)(CX*1), Z11
 	ADDQ    R10, R8
 
-end330:
-end328:
+end333:
+end331:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip331
+	JLE  skip334
 
-depth332:
+depth335:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPS      128(R8), Z14
@@ -12027,9 +12075,9 @@ depth332:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth332
+	JNE          depth335
 
-skip331:
+skip334:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Z0, (R9)
@@ -12048,14 +12096,14 @@ skip331:
 	VMOVUPS Z11, 192(R9)
 	ADDQ    DI, R9
 
-end312:
-	JMP end310
+end315:
+	JMP end313
 
-else309:
+else312:
 	CMPQ   R10, $+4
-	JGT    else333
+	JGT    else336
 	CMPQ   120(AX), $+0
-	JNE    else335
+	JNE    else338
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12072,13 +12120,13 @@ else309:
 	VXORPS Z13, Z13, Z13
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
-	JMP    end336
+	JMP    end339
 
-else335:
+else338:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else337
+	JNE          else340
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS (R8), Z1
 	VBROADCASTSS (R8), Z2
@@ -12099,9 +12147,9 @@ else335:
 	VBROADCASTSS (R8), Z14
 	VBROADCASTSS (R8), Z15
 	ADDQ         R10, R8
-	JMP          end338
+	JMP          end341
 
-else337:
+else340:
 	VMOVUPS (R8)(CX*1), Z0
 	VMOVUPS 64(R8)(CX*1), Z1
 	VMOVUPS 128(R8)(CX*1), Z2
@@ -12123,8 +12171,8 @@ else337:
 	VMOVUPS 192(R8)(CX*1), Z15
 	ADDQ    R10, R8
 
-end338:
-end336:
+end341:
+end339:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -12134,9 +12182,9 @@ end336:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip339
+	JLE  skip342
 
-depth340:
+depth343:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -12165,9 +12213,9 @@ depth340:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth340
+	JNE          depth343
 
-skip339:
+skip342:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Z0, (R9)
@@ -12190,11 +12238,11 @@ skip339:
 	VMOVUPS Z14, 128(R9)
 	VMOVUPS Z15, 192(R9)
 	ADDQ    DI, R9
-	JMP     end334
+	JMP     end337
 
-else333:
+else336:
 	CMPQ   120(AX), $+0
-	JNE    else341
+	JNE    else344
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12215,13 +12263,13 @@ else333:
 	VXORPS Z17, Z17, Z17
 	VXORPS Z18, Z18, Z18
 	VXORPS Z19, Z19, Z19
-	JMP    end342
+	JMP    end345
 
-else341:
+else344:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else343
+	JNE          else346
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS (R8), Z1
 	VBROADCASTSS (R8), Z2
@@ -12247,9 +12295,9 @@ else341:
 	VBROADCASTSS (R8), Z18
 	VBROADCASTSS (R8), Z19
 	ADDQ         R10, R8
-	JMP          end344
+	JMP          end347
 
-else343:
+else346:
 	VMOVUPS (R8)(CX*1), Z0
 	VMOVUPS 64(R8)(CX*1), Z1
 	VMOVUPS 128(R8)(CX*1), Z2
@@ -12276,8 +12324,8 @@ else343:
 	VMOVUPS 192(R8)(CX*1), Z19
 	ADDQ    R10, R8
 
-end344:
-end342:
+end347:
+end345:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -12287,9 +12335,9 @@ end342:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip345
+	JLE  skip348
 
-depth346:
+depth349:
 	VMOVUPS      (DI), Z20
 	VMOVUPS      64(DI), Z21
 	VMOVUPS      128(DI), Z22
@@ -12323,9 +12371,9 @@ depth346:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth346
+	JNE          depth349
 
-skip345:
+skip348:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Z0, (R9)
@@ -12354,9 +12402,9 @@ skip345:
 	VMOVUPS Z19, 192(R9)
 	ADDQ    DI, R9
 
-end334:
-end310:
-skip308:
+end337:
+end313:
+skip311:
 	JMP end299
 
 else298:
@@ -12366,11 +12414,11 @@ else298:
 	ADDQ CX, R9
 	MOVQ 160(AX), R10
 	CMPQ R10, $+6
-	JLT  skip347
+	JLT  skip350
 
-loop348:
+loop351:
 	CMPQ   120(AX), $+0
-	JNE    else349
+	JNE    else352
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12395,13 +12443,13 @@ loop348:
 	VXORPS Z21, Z21, Z21
 	VXORPS Z22, Z22, Z22
 	VXORPS Z23, Z23, Z23
-	JMP    end350
+	JMP    end353
 
-else349:
+else352:
 	MOVQ         144(AX), R11
 	SHLQ         $0x02, R11
 	CMPQ         152(AX), $+0
-	JNE          else351
+	JNE          else354
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS (R8), Z1
 	VBROADCASTSS (R8), Z2
@@ -12432,9 +12480,9 @@ else349:
 	VBROADCASTSS (R8), Z22
 	VBROADCASTSS (R8), Z23
 	ADDQ         R11, R8
-	JMP          end352
+	JMP          end355
 
-else351:
+else354:
 	VMOVUPS   (R8)(CX*1), Z0
 	VMOVUPS   64(R8)(CX*1), Z1
 	VMOVUPS   128(R8)(CX*1), Z2
@@ -12466,8 +12514,8 @@ else351:
 	VMOVUPS.Z 192(R8)(CX*1), K1, Z23
 	ADDQ      R11, R8
 
-end352:
-end350:
+end355:
+end353:
 	MOVQ DI, R11
 	LEAQ (DI)(DX*2), R12
 	ADDQ DX, R12
@@ -12477,9 +12525,56 @@ end350:
 	MOVQ 176(AX), R14
 	ADDQ CX, R13
 	CMPQ R14, $+0
-	JLE  skip353
+	JLE  skip356
+	CMPQ BX, $+4
+	JLE  else357
 
-depth354:
+depth359:
+	VMOVUPS      (R13), Z24
+	VMOVUPS      64(R13), Z25
+	VMOVUPS      128(R13), Z26
+	VMOVUPS.Z    192(R13), K1, Z27
+	VBROADCASTSS (R11), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R11)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R11)(DX*2), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R12), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R12)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (R12)(DX*2), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	PREFETCHT0   (R11)(BX*8)
+	ADDQ         BX, R11
+	PREFETCHT0   (R12)(BX*8)
+	ADDQ         BX, R12
+	ADDQ         SI, R13
+	DECQ         R14
+	JNE          depth359
+	JMP          end358
+
+else357:
+depth360:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -12518,9 +12613,10 @@ depth354:
 	ADDQ         BX, R12
 	ADDQ         SI, R13
 	DECQ         R14
-	JNE          depth354
+	JNE          depth360
 
-skip353:
+end358:
+skip356:
 	MOVQ    24(AX), R11
 	SHLQ    $0x02, R11
 	VMOVUPS Z0, (R9)
@@ -12555,88 +12651,23 @@ skip353:
 	ADDQ    R11, R9
 	SUBQ    $+6, R10
 	CMPQ    R10, $+6
-	JGE     loop348
+	JGE     loop351
 
-skip347:
+skip350:
 	CMPQ   R10, $+0
-	JLE    skip355
+	JLE    skip361
 	CMPQ   R10, $+3
-	JGT    else356
+	JGT    else362
 	CMPQ   R10, $+2
-	JGT    else358
+	JGT    else364
 	CMPQ   R10, $+1
-	JGT    else360
-	CMPQ   120(AX), $+0
-	JNE    else362
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	JMP    end363
-
-else362:
-	MOVQ         144(AX), R10
-	SHLQ         $0x02, R10
-	CMPQ         152(AX), $+0
-	JNE          else364
-	VBROADCASTSS (R8), Z0
-	VBROADCASTSS (R8), Z1
-	VBROADCASTSS (R8), Z2
-	VBROADCASTSS (R8), Z3
-	ADDQ         R10, R8
-	JMP          end365
-
-else364:
-	VMOVUPS   (R8)(CX*1), Z0
-	VMOVUPS   64(R8)(CX*1), Z1
-	VMOVUPS   128(R8)(CX*1), Z2
-	VMOVUPS.Z 192(R8)(CX*1), K1, Z3
-	ADDQ      R10, R8
-
-end365:
-end363:
-	MOVQ 80(AX), R8
-	MOVQ 176(AX), R10
-	ADDQ CX, R8
-	CMPQ R10, $+0
-	JLE  skip366
-
-depth367:
-	VMOVUPS      (R8), Z4
-	VMOVUPS      64(R8), Z5
-	VMOVUPS      128(R8), Z6
-	VMOVUPS.Z    192(R8), K1, Z7
-	VBROADCASTSS (DI), Z8
-	VFMADD231PS  Z4, Z8, Z0
-	VFMADD231PS  Z5, Z8, Z1
-	VFMADD231PS  Z6, Z8, Z2
-	VFMADD231PS  Z7, Z8, Z3
-	ADDQ         BX, DI
-	ADDQ         SI, R8
-	DECQ         R10
-	JNE          depth367
-
-skip366:
-	MOVQ    24(AX), DI
-	SHLQ    $0x02, DI
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	VMOVUPS Z3, K1, 192(R9)
-	ADDQ    DI, R9
-	JMP     end361
-
-else360:
+	JGT    else366
 	CMPQ   120(AX), $+0
 	JNE    else368
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
 	JMP    end369
 
 else368:
@@ -12649,11 +12680,6 @@ else368:
 	VBROADCASTSS (R8), Z2
 	VBROADCASTSS (R8), Z3
 	ADDQ         R10, R8
-	VBROADCASTSS (R8), Z4
-	VBROADCASTSS (R8), Z5
-	VBROADCASTSS (R8), Z6
-	VBROADCASTSS (R8), Z7
-	ADDQ         R10, R8
 	JMP          end371
 
 else370:
@@ -12661,11 +12687,6 @@ else370:
 	VMOVUPS   64(R8)(CX*1), Z1
 	VMOVUPS   128(R8)(CX*1), Z2
 	VMOVUPS.Z 192(R8)(CX*1), K1, Z3
-	ADDQ      R10, R8
-	VMOVUPS   (R8)(CX*1), Z4
-	VMOVUPS   64(R8)(CX*1), Z5
-	VMOVUPS   128(R8)(CX*1), Z6
-	VMOVUPS.Z 192(R8)(CX*1), K1, Z7
 	ADDQ      R10, R8
 
 end371:
@@ -12677,20 +12698,15 @@ end369:
 	JLE  skip372
 
 depth373:
-	VMOVUPS      (R8), Z8
-	VMOVUPS      64(R8), Z9
-	VMOVUPS      128(R8), Z10
-	VMOVUPS.Z    192(R8), K1, Z11
-	VBROADCASTSS (DI), Z12
-	VFMADD231PS  Z8, Z12, Z0
-	VFMADD231PS  Z9, Z12, Z1
-	VFMADD231PS  Z10, Z12, Z2
-	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (DI)(DX*1), Z12
-	VFMADD231PS  Z8, Z12, Z4
-	VFMADD231PS  Z9, Z12, Z5
-	VFMADD231PS  Z10, Z12, Z6
-	VFMADD231PS  Z11, Z12, Z7
+	VMOVUPS      (R8), Z4
+	VMOVUPS      64(R8), Z5
+	VMOVUPS      128(R8), Z6
+	VMOVUPS.Z    192(R8), K1, Z7
+	VBROADCASTSS (DI), Z8
+	VFMADD231PS  Z4, Z8, Z0
+	VFMADD231PS  Z5, Z8, Z1
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
@@ -12704,16 +12720,9 @@ skip372:
 	VMOVUPS Z2, 128(R9)
 	VMOVUPS Z3, K1, 192(R9)
 	ADDQ    DI, R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	VMOVUPS Z6, 128(R9)
-	VMOVUPS Z7, K1, 192(R9)
-	ADDQ    DI, R9
+	JMP     end367
 
-end361:
-	JMP end359
-
-else358:
+else366:
 	CMPQ   120(AX), $+0
 	JNE    else374
 	VXORPS Z0, Z0, Z0
@@ -12724,10 +12733,6 @@ else358:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
 	JMP    end375
 
 else374:
@@ -12745,14 +12750,105 @@ else374:
 	VBROADCASTSS (R8), Z6
 	VBROADCASTSS (R8), Z7
 	ADDQ         R10, R8
+	JMP          end377
+
+else376:
+	VMOVUPS   (R8)(CX*1), Z0
+	VMOVUPS   64(R8)(CX*1), Z1
+	VMOVUPS   128(R8)(CX*1), Z2
+	VMOVUPS.Z 192(R8)(CX*1), K1, Z3
+	ADDQ      R10, R8
+	VMOVUPS   (R8)(CX*1), Z4
+	VMOVUPS   64(R8)(CX*1), Z5
+	VMOVUPS   128(R8)(CX*1), Z6
+	VMOVUPS.Z 192(R8)(CX*1), K1, Z7
+	ADDQ      R10, R8
+
+end377:
+end375:
+	MOVQ 80(AX), R8
+	MOVQ 176(AX), R10
+	ADDQ CX, R8
+	CMPQ R10, $+0
+	JLE  skip378
+
+depth379:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      64(R8), Z9
+	VMOVUPS      128(R8), Z10
+	VMOVUPS.Z    192(R8), K1, Z11
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z8, Z12, Z0
+	VFMADD231PS  Z9, Z12, Z1
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (DI)(DX*1), Z12
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z9, Z12, Z5
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	ADDQ         BX, DI
+	ADDQ         SI, R8
+	DECQ         R10
+	JNE          depth379
+
+skip378:
+	MOVQ    24(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, K1, 192(R9)
+	ADDQ    DI, R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, K1, 192(R9)
+	ADDQ    DI, R9
+
+end367:
+	JMP end365
+
+else364:
+	CMPQ   120(AX), $+0
+	JNE    else380
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	JMP    end381
+
+else380:
+	MOVQ         144(AX), R10
+	SHLQ         $0x02, R10
+	CMPQ         152(AX), $+0
+	JNE          else382
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS (R8), Z1
+	VBROADCASTSS (R8), Z2
+	VBROADCASTSS (R8), Z3
+	ADDQ         R10, R8
+	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (R8), Z5
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (R8), Z7
+	ADDQ         R10, R8
 	VBROADCASTSS (R8), Z8
 	VBROADCASTSS (R8), Z9
 	VBROADCASTSS (R8), Z10
 	VBROADCASTSS (R8), Z11
 	ADDQ         R10, R8
-	JMP          end377
+	JMP          end383
 
-else376:
+else382:
 	VMOVUPS   (R8)(CX*1), Z0
 	VMOVUPS   64(R8)(CX*1), Z1
 	VMOVUPS   128(R8)(CX*1), Z2
@@ -12769,15 +12865,15 @@ else376:
 	VMOVUPS.Z 192(R8)(CX*1), K1, Z11
 	ADDQ      R10, R8
 
-end377:
-end375:
+end383:
+end381:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip378
+	JLE  skip384
 
-depth379:
+depth385:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPS      128(R8), Z14
@@ -12800,9 +12896,9 @@ depth379:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth379
+	JNE          depth385
 
-skip378:
+skip384:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Z0, (R9)
@@ -12821,14 +12917,14 @@ skip378:
 	VMOVUPS Z11, K1, 192(R9)
 	ADDQ    DI, R9
 
-end359:
-	JMP end357
+end365:
+	JMP end363
 
-else356:
+else362:
 	CMPQ   R10, $+4
-	JGT    else380
+	JGT    else386
 	CMPQ   120(AX), $+0
-	JNE    else382
+	JNE    else388
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12845,13 +12941,13 @@ else356:
 	VXORPS Z13, Z13, Z13
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
-	JMP    end383
+	JMP    end389
 
-else382:
+else388:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else384
+	JNE          else390
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS (R8), Z1
 	VBROADCASTSS (R8), Z2
@@ -12872,9 +12968,9 @@ else382:
 	VBROADCASTSS (R8), Z14
 	VBROADCASTSS (R8), Z15
 	ADDQ         R10, R8
-	JMP          end385
+	JMP          end391
 
-else384:
+else390:
 	VMOVUPS   (R8)(CX*1), Z0
 	VMOVUPS   64(R8)(CX*1), Z1
 	VMOVUPS   128(R8)(CX*1), Z2
@@ -12896,8 +12992,8 @@ else384:
 	VMOVUPS.Z 192(R8)(CX*1), K1, Z15
 	ADDQ      R10, R8
 
-end385:
-end383:
+end391:
+end389:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -12907,9 +13003,9 @@ end383:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip386
+	JLE  skip392
 
-depth387:
+depth393:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -12938,9 +13034,9 @@ depth387:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth387
+	JNE          depth393
 
-skip386:
+skip392:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Z0, (R9)
@@ -12963,11 +13059,11 @@ skip386:
 	VMOVUPS Z14, 128(R9)
 	VMOVUPS Z15, K1, 192(R9)
 	ADDQ    DI, R9
-	JMP     end381
+	JMP     end387
 
-else380:
+else386:
 	CMPQ   120(AX), $+0
-	JNE    else388
+	JNE    else394
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12988,13 +13084,13 @@ else380:
 	VXORPS Z17, Z17, Z17
 	VXORPS Z18, Z18, Z18
 	VXORPS Z19, Z19, Z19
-	JMP    end389
+	JMP    end395
 
-else388:
+else394:
 	MOVQ         144(AX), R10
 	SHLQ         $0x02, R10
 	CMPQ         152(AX), $+0
-	JNE          else390
+	JNE          else396
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS (R8), Z1
 	VBROADCASTSS (R8), Z2
@@ -13020,9 +13116,9 @@ else388:
 	VBROADCASTSS (R8), Z18
 	VBROADCASTSS (R8), Z19
 	ADDQ         R10, R8
-	JMP          end391
+	JMP          end397
 
-else390:
+else396:
 	VMOVUPS   (R8)(CX*1), Z0
 	VMOVUPS   64(R8)(CX*1), Z1
 	VMOVUPS   128(R8)(CX*1), Z2
@@ -13049,8 +13145,8 @@ else390:
 	VMOVUPS.Z 192(R8)(CX*1), K1, Z19
 	ADDQ      R10, R8
 
-end391:
-end389:
+end397:
+end395:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -13060,9 +13156,9 @@ end389:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip392
+	JLE  skip398
 
-depth393:
+depth399:
 	VMOVUPS      (DI), Z20
 	VMOVUPS      64(DI), Z21
 	VMOVUPS      128(DI), Z22
@@ -13096,9 +13192,9 @@ depth393:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth393
+	JNE          depth399
 
-skip392:
+skip398:
 	MOVQ    24(AX), DI
 	SHLQ    $0x02, DI
 	VMOVUPS Z0, (R9)
@@ -13127,9 +13223,9 @@ skip392:
 	VMOVUPS Z19, K1, 192(R9)
 	ADDQ    DI, R9
 
-end381:
-end357:
-skip355:
+end387:
+end363:
+skip361:
 end299:
 	ADDQ $+256, CX
 

@@ -8768,7 +8768,7 @@ skip1:
 	RET
 
 // func matMulAVX512F64(c *byte)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·matMulAVX512F64(SB), NOSPLIT, $8-8
 	MOVQ  c+0(FP), AX
 	MOVQ  $+0, CX
@@ -12246,8 +12246,55 @@ end303:
 	ADDQ CX, R13
 	CMPQ R14, $+0
 	JLE  skip306
+	CMPQ BX, $+8
+	JLE  else307
 
-depth307:
+depth309:
+	VMOVUPD      (R13), Z24
+	VMOVUPD      64(R13), Z25
+	VMOVUPD      128(R13), Z26
+	VMOVUPD      192(R13), Z27
+	VBROADCASTSD (R11), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (R11)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z4
+	VFMADD231PD  Z25, Z28, Z5
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VBROADCASTSD (R11)(DX*2), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (R12), Z28
+	VFMADD231PD  Z24, Z28, Z12
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z26, Z28, Z14
+	VFMADD231PD  Z27, Z28, Z15
+	VBROADCASTSD (R12)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (R12)(DX*2), Z28
+	VFMADD231PD  Z24, Z28, Z20
+	VFMADD231PD  Z25, Z28, Z21
+	VFMADD231PD  Z26, Z28, Z22
+	VFMADD231PD  Z27, Z28, Z23
+	PREFETCHT0   (R11)(BX*8)
+	ADDQ         BX, R11
+	PREFETCHT0   (R12)(BX*8)
+	ADDQ         BX, R12
+	ADDQ         SI, R13
+	DECQ         R14
+	JNE          depth309
+	JMP          end308
+
+else307:
+depth310:
 	VMOVUPD      (R13), Z24
 	VMOVUPD      64(R13), Z25
 	VMOVUPD      128(R13), Z26
@@ -12286,8 +12333,9 @@ depth307:
 	ADDQ         BX, R12
 	ADDQ         SI, R13
 	DECQ         R14
-	JNE          depth307
+	JNE          depth310
 
+end308:
 skip306:
 	MOVQ    24(AX), R11
 	SHLQ    $0x03, R11
@@ -12327,49 +12375,49 @@ skip306:
 
 skip300:
 	CMPQ   R10, $+0
-	JLE    skip308
+	JLE    skip311
 	CMPQ   R10, $+3
-	JGT    else309
+	JGT    else312
 	CMPQ   R10, $+2
-	JGT    else311
+	JGT    else314
 	CMPQ   R10, $+1
-	JGT    else313
+	JGT    else316
 	CMPQ   120(AX), $+0
-	JNE    else315
+	JNE    else318
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	JMP    end316
+	JMP    end319
 
-else315:
+else318:
 	MOVQ         144(AX), R10
 	SHLQ         $0x03, R10
 	CMPQ         152(AX), $+0
-	JNE          else317
+	JNE          else320
 	VBROADCASTSD (R8), Z0
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD (R8), Z2
 	VBROADCASTSD (R8), Z3
 	ADDQ         R10, R8
-	JMP          end318
+	JMP          end321
 
-else317:
+else320:
 	VMOVUPD (R8)(CX*1), Z0
 	VMOVUPD 64(R8)(CX*1), Z1
 	VMOVUPD 128(R8)(CX*1), Z2
 	VMOVUPD 192(R8)(CX*1), Z3
 	ADDQ    R10, R8
 
-end318:
-end316:
+end321:
+end319:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip319
+	JLE  skip322
 
-depth320:
+depth323:
 	VMOVUPD      (R8), Z4
 	VMOVUPD      64(R8), Z5
 	VMOVUPD      128(R8), Z6
@@ -12382,9 +12430,9 @@ depth320:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth320
+	JNE          depth323
 
-skip319:
+skip322:
 	MOVQ    24(AX), DI
 	SHLQ    $0x03, DI
 	VMOVUPD Z0, (R9)
@@ -12392,11 +12440,11 @@ skip319:
 	VMOVUPD Z2, 128(R9)
 	VMOVUPD Z3, 192(R9)
 	ADDQ    DI, R9
-	JMP     end314
+	JMP     end317
 
-else313:
+else316:
 	CMPQ   120(AX), $+0
-	JNE    else321
+	JNE    else324
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12405,13 +12453,13 @@ else313:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	JMP    end322
+	JMP    end325
 
-else321:
+else324:
 	MOVQ         144(AX), R10
 	SHLQ         $0x03, R10
 	CMPQ         152(AX), $+0
-	JNE          else323
+	JNE          else326
 	VBROADCASTSD (R8), Z0
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD (R8), Z2
@@ -12422,9 +12470,9 @@ else321:
 	VBROADCASTSD (R8), Z6
 	VBROADCASTSD (R8), Z7
 	ADDQ         R10, R8
-	JMP          end324
+	JMP          end327
 
-else323:
+else326:
 	VMOVUPD (R8)(CX*1), Z0
 	VMOVUPD 64(R8)(CX*1), Z1
 	VMOVUPD 128(R8)(CX*1), Z2
@@ -12436,15 +12484,15 @@ else323:
 	VMOVUPD 192(R8)(CX*1), Z7
 	ADDQ    R10, R8
 
-end324:
-end322:
+end327:
+end325:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip325
+	JLE  skip328
 
-depth326:
+depth329:
 	VMOVUPD      (R8), Z8
 	VMOVUPD      64(R8), Z9
 	VMOVUPD      128(R8), Z10
@@ -12462,9 +12510,9 @@ depth326:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth326
+	JNE          depth329
 
-skip325:
+skip328:
 	MOVQ    24(AX), DI
 	SHLQ    $0x03, DI
 	VMOVUPD Z0, (R9)
@@ -12478,12 +12526,12 @@ skip325:
 	VMOVUPD Z7, 192(R9)
 	ADDQ    DI, R9
 
-end314:
-	JMP end312
+end317:
+	JMP end315
 
-else311:
+else314:
 	CMPQ   120(AX), $+0
-	JNE    else327
+	JNE    else330
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12496,13 +12544,13 @@ else311:
 	VXORPS Z9, Z9, Z9
 	VXORPS Z10, Z10, Z10
 	VXORPS Z11, Z11, Z11
-	JMP    end328
+	JMP    end331
 
-else327:
+else330:
 	MOVQ         144(AX), R10
 	SHLQ         $0x03, R10
 	CMPQ         152(AX), $+0
-	JNE          else329
+	JNE          else332
 	VBROADCASTSD (R8), Z0
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD (R8), Z2
@@ -12518,9 +12566,9 @@ else327:
 	VBROADCASTSD (R8), Z10
 	VBROADCASTSD (R8), Z11
 	ADDQ         R10, R8
-	JMP          end330
+	JMP          end333
 
-else329:
+else332:
 	VMOVUPD (R8)(CX*1), Z0
 	VMOVUPD 64(R8)(CX*1), Z1
 	VMOVUPD 128(R8)(CX*1), Z2
@@ -12537,15 +12585,15 @@ else329:
 	VMOVUPD 192(R8)(CX*1), Z11
 	ADDQ    R10, R8
 
-end330:
-end328:
+end333:
+end331:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip331
+	JLE  skip334
 
-depth332:
+depth335:
 	VMOVUPD      (R8), Z12
 	VMOVUPD      64(R8), Z13
 	VMOVUPD      128(R8), Z14
@@ -12568,9 +12616,9 @@ depth332:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth332
+	JNE          depth335
 
-skip331:
+skip334:
 	MOVQ    24(AX), DI
 	SHLQ    $0x03, DI
 	VMOVUPD Z0, (R9)
@@ -12589,14 +12637,14 @@ skip331:
 	VMOVUPD Z11, 192(R9)
 	ADDQ    DI, R9
 
-end312:
-	JMP end310
+end315:
+	JMP end313
 
-else309:
+else312:
 	CMPQ   R10, $+4
-	JGT    else333
+	JGT    else336
 	CMPQ   120(AX), $+0
-	JNE    else335
+	JNE    else338
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12613,13 +12661,13 @@ else309:
 	VXORPS Z13, Z13, Z13
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
-	JMP    end336
+	JMP    end339
 
-else335:
+else338:
 	MOVQ         144(AX), R10
 	SHLQ         $0x03, R10
 	CMPQ         152(AX), $+0
-	JNE          else337
+	JNE          else340
 	VBROADCASTSD (R8), Z0
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD (R8), Z2
@@ -12640,9 +12688,9 @@ else335:
 	VBROADCASTSD (R8), Z14
 	VBROADCASTSD (R8), Z15
 	ADDQ         R10, R8
-	JMP          end338
+	JMP          end341
 
-else337:
+else340:
 	VMOVUPD (R8)(CX*1), Z0
 	VMOVUPD 64(R8)(CX*1), Z1
 	VMOVUPD 128(R8)(CX*1), Z2
@@ -12664,8 +12712,8 @@ else337:
 	VMOVUPD 192(R8)(CX*1), Z15
 	ADDQ    R10, R8
 
-end338:
-end336:
+end341:
+end339:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -12675,9 +12723,9 @@ end336:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip339
+	JLE  skip342
 
-depth340:
+depth343:
 	VMOVUPD      (DI), Z16
 	VMOVUPD      64(DI), Z17
 	VMOVUPD      128(DI), Z18
@@ -12706,9 +12754,9 @@ depth340:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth340
+	JNE          depth343
 
-skip339:
+skip342:
 	MOVQ    24(AX), DI
 	SHLQ    $0x03, DI
 	VMOVUPD Z0, (R9)
@@ -12731,11 +12779,11 @@ skip339:
 	VMOVUPD Z14, 128(R9)
 	VMOVUPD Z15, 192(R9)
 	ADDQ    DI, R9
-	JMP     end334
+	JMP     end337
 
-else333:
+else336:
 	CMPQ   120(AX), $+0
-	JNE    else341
+	JNE    else344
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12756,13 +12804,13 @@ else333:
 	VXORPS Z17, Z17, Z17
 	VXORPS Z18, Z18, Z18
 	VXORPS Z19, Z19, Z19
-	JMP    end342
+	JMP    end345
 
-else341:
+else344:
 	MOVQ         144(AX), R10
 	SHLQ         $0x03, R10
 	CMPQ         152(AX), $+0
-	JNE          else343
+	JNE          else346
 	VBROADCASTSD (R8), Z0
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD (R8), Z2
@@ -12788,9 +12836,9 @@ else341:
 	VBROADCASTSD (R8), Z18
 	VBROADCASTSD (R8), Z19
 	ADDQ         R10, R8
-	JMP          end344
+	JMP          end347
 
-else343:
+else346:
 	VMOVUPD (R8)(CX*1), Z0
 	VMOVUPD 64(R8)(CX*1), Z1
 	VMOVUPD 128(R8)(CX*1), Z2
@@ -12817,8 +12865,8 @@ else343:
 	VMOVUPD 192(R8)(CX*1), Z19
 	ADDQ    R10, R8
 
-end344:
-end342:
+end347:
+end345:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -12828,9 +12876,9 @@ end342:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip345
+	JLE  skip348
 
-depth346:
+depth349:
 	VMOVUPD      (DI), Z20
 	VMOVUPD      64(DI), Z21
 	VMOVUPD      128(DI), Z22
@@ -12864,9 +12912,9 @@ depth346:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth346
+	JNE          depth349
 
-skip345:
+skip348:
 	MOVQ    24(AX), DI
 	SHLQ    $0x03, DI
 	VMOVUPD Z0, (R9)
@@ -12895,9 +12943,9 @@ skip345:
 	VMOVUPD Z19, 192(R9)
 	ADDQ    DI, R9
 
-end334:
-end310:
-skip308:
+end337:
+end313:
+skip311:
 	JMP end299
 
 else298:
@@ -12907,11 +12955,11 @@ else298:
 	ADDQ CX, R9
 	MOVQ 160(AX), R10
 	CMPQ R10, $+6
-	JLT  skip347
+	JLT  skip350
 
-loop348:
+loop351:
 	CMPQ   120(AX), $+0
-	JNE    else349
+	JNE    else352
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12936,13 +12984,13 @@ loop348:
 	VXORPS Z21, Z21, Z21
 	VXORPS Z22, Z22, Z22
 	VXORPS Z23, Z23, Z23
-	JMP    end350
+	JMP    end353
 
-else349:
+else352:
 	MOVQ         144(AX), R11
 	SHLQ         $0x03, R11
 	CMPQ         152(AX), $+0
-	JNE          else351
+	JNE          else354
 	VBROADCASTSD (R8), Z0
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD (R8), Z2
@@ -12973,9 +13021,9 @@ else349:
 	VBROADCASTSD (R8), Z22
 	VBROADCASTSD (R8), Z23
 	ADDQ         R11, R8
-	JMP          end352
+	JMP          end355
 
-else351:
+else354:
 	VMOVUPD   (R8)(CX*1), Z0
 	VMOVUPD   64(R8)(CX*1), Z1
 	VMOVUPD   128(R8)(CX*1), Z2
@@ -13007,8 +13055,8 @@ else351:
 	VMOVUPD.Z 192(R8)(CX*1), K1, Z23
 	ADDQ      R11, R8
 
-end352:
-end350:
+end355:
+end353:
 	MOVQ DI, R11
 	LEAQ (DI)(DX*2), R12
 	ADDQ DX, R12
@@ -13018,9 +13066,56 @@ end350:
 	MOVQ 176(AX), R14
 	ADDQ CX, R13
 	CMPQ R14, $+0
-	JLE  skip353
+	JLE  skip356
+	CMPQ BX, $+8
+	JLE  else357
 
-depth354:
+depth359:
+	VMOVUPD      (R13), Z24
+	VMOVUPD      64(R13), Z25
+	VMOVUPD      128(R13), Z26
+	VMOVUPD.Z    192(R13), K1, Z27
+	VBROADCASTSD (R11), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (R11)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z4
+	VFMADD231PD  Z25, Z28, Z5
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VBROADCASTSD (R11)(DX*2), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (R12), Z28
+	VFMADD231PD  Z24, Z28, Z12
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z26, Z28, Z14
+	VFMADD231PD  Z27, Z28, Z15
+	VBROADCASTSD (R12)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (R12)(DX*2), Z28
+	VFMADD231PD  Z24, Z28, Z20
+	VFMADD231PD  Z25, Z28, Z21
+	VFMADD231PD  Z26, Z28, Z22
+	VFMADD231PD  Z27, Z28, Z23
+	PREFETCHT0   (R11)(BX*8)
+	ADDQ         BX, R11
+	PREFETCHT0   (R12)(BX*8)
+	ADDQ         BX, R12
+	ADDQ         SI, R13
+	DECQ         R14
+	JNE          depth359
+	JMP          end358
+
+else357:
+depth360:
 	VMOVUPD      (R13), Z24
 	VMOVUPD      64(R13), Z25
 	VMOVUPD      128(R13), Z26
@@ -13059,9 +13154,10 @@ depth354:
 	ADDQ         BX, R12
 	ADDQ         SI, R13
 	DECQ         R14
-	JNE          depth354
+	JNE          depth360
 
-skip353:
+end358:
+skip356:
 	MOVQ    24(AX), R11
 	SHLQ    $0x03, R11
 	VMOVUPD Z0, (R9)
@@ -13096,88 +13192,23 @@ skip353:
 	ADDQ    R11, R9
 	SUBQ    $+6, R10
 	CMPQ    R10, $+6
-	JGE     loop348
+	JGE     loop351
 
-skip347:
+skip350:
 	CMPQ   R10, $+0
-	JLE    skip355
+	JLE    skip361
 	CMPQ   R10, $+3
-	JGT    else356
+	JGT    else362
 	CMPQ   R10, $+2
-	JGT    else358
+	JGT    else364
 	CMPQ   R10, $+1
-	JGT    else360
-	CMPQ   120(AX), $+0
-	JNE    else362
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	JMP    end363
-
-else362:
-	MOVQ         144(AX), R10
-	SHLQ         $0x03, R10
-	CMPQ         152(AX), $+0
-	JNE          else364
-	VBROADCASTSD (R8), Z0
-	VBROADCASTSD (R8), Z1
-	VBROADCASTSD (R8), Z2
-	VBROADCASTSD (R8), Z3
-	ADDQ         R10, R8
-	JMP          end365
-
-else364:
-	VMOVUPD   (R8)(CX*1), Z0
-	VMOVUPD   64(R8)(CX*1), Z1
-	VMOVUPD   128(R8)(CX*1), Z2
-	VMOVUPD.Z 192(R8)(CX*1), K1, Z3
-	ADDQ      R10, R8
-
-end365:
-end363:
-	MOVQ 80(AX), R8
-	MOVQ 176(AX), R10
-	ADDQ CX, R8
-	CMPQ R10, $+0
-	JLE  skip366
-
-depth367:
-	VMOVUPD      (R8), Z4
-	VMOVUPD      64(R8), Z5
-	VMOVUPD      128(R8), Z6
-	VMOVUPD.Z    192(R8), K1, Z7
-	VBROADCASTSD (DI), Z8
-	VFMADD231PD  Z4, Z8, Z0
-	VFMADD231PD  Z5, Z8, Z1
-	VFMADD231PD  Z6, Z8, Z2
-	VFMADD231PD  Z7, Z8, Z3
-	ADDQ         BX, DI
-	ADDQ         SI, R8
-	DECQ         R10
-	JNE          depth367
-
-skip366:
-	MOVQ    24(AX), DI
-	SHLQ    $0x03, DI
-	VMOVUPD Z0, (R9)
-	VMOVUPD Z1, 64(R9)
-	VMOVUPD Z2, 128(R9)
-	VMOVUPD Z3, K1, 192(R9)
-	ADDQ    DI, R9
-	JMP     end361
-
-else360:
+	JGT    else366
 	CMPQ   120(AX), $+0
 	JNE    else368
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
 	JMP    end369
 
 else368:
@@ -13190,11 +13221,6 @@ else368:
 	VBROADCASTSD (R8), Z2
 	VBROADCASTSD (R8), Z3
 	ADDQ         R10, R8
-	VBROADCASTSD (R8), Z4
-	VBROADCASTSD (R8), Z5
-	VBROADCASTSD (R8), Z6
-	VBROADCASTSD (R8), Z7
-	ADDQ         R10, R8
 	JMP          end371
 
 else370:
@@ -13202,11 +13228,6 @@ else370:
 	VMOVUPD   64(R8)(CX*1), Z1
 	VMOVUPD   128(R8)(CX*1), Z2
 	VMOVUPD.Z 192(R8)(CX*1), K1, Z3
-	ADDQ      R10, R8
-	VMOVUPD   (R8)(CX*1), Z4
-	VMOVUPD   64(R8)(CX*1), Z5
-	VMOVUPD   128(R8)(CX*1), Z6
-	VMOVUPD.Z 192(R8)(CX*1), K1, Z7
 	ADDQ      R10, R8
 
 end371:
@@ -13218,20 +13239,15 @@ end369:
 	JLE  skip372
 
 depth373:
-	VMOVUPD      (R8), Z8
-	VMOVUPD      64(R8), Z9
-	VMOVUPD      128(R8), Z10
-	VMOVUPD.Z    192(R8), K1, Z11
-	VBROADCASTSD (DI), Z12
-	VFMADD231PD  Z8, Z12, Z0
-	VFMADD231PD  Z9, Z12, Z1
-	VFMADD231PD  Z10, Z12, Z2
-	VFMADD231PD  Z11, Z12, Z3
-	VBROADCASTSD (DI)(DX*1), Z12
-	VFMADD231PD  Z8, Z12, Z4
-	VFMADD231PD  Z9, Z12, Z5
-	VFMADD231PD  Z10, Z12, Z6
-	VFMADD231PD  Z11, Z12, Z7
+	VMOVUPD      (R8), Z4
+	VMOVUPD      64(R8), Z5
+	VMOVUPD      128(R8), Z6
+	VMOVUPD.Z    192(R8), K1, Z7
+	VBROADCASTSD (DI), Z8
+	VFMADD231PD  Z4, Z8, Z0
+	VFMADD231PD  Z5, Z8, Z1
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
@@ -13245,16 +13261,9 @@ skip372:
 	VMOVUPD Z2, 128(R9)
 	VMOVUPD Z3, K1, 192(R9)
 	ADDQ    DI, R9
-	VMOVUPD Z4, (R9)
-	VMOVUPD Z5, 64(R9)
-	VMOVUPD Z6, 128(R9)
-	VMOVUPD Z7, K1, 192(R9)
-	ADDQ    DI, R9
+	JMP     end367
 
-end361:
-	JMP end359
-
-else358:
+else366:
 	CMPQ   120(AX), $+0
 	JNE    else374
 	VXORPS Z0, Z0, Z0
@@ -13265,10 +13274,6 @@ else358:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
 	JMP    end375
 
 else374:
@@ -13286,14 +13291,105 @@ else374:
 	VBROADCASTSD (R8), Z6
 	VBROADCASTSD (R8), Z7
 	ADDQ         R10, R8
+	JMP          end377
+
+else376:
+	VMOVUPD   (R8)(CX*1), Z0
+	VMOVUPD   64(R8)(CX*1), Z1
+	VMOVUPD   128(R8)(CX*1), Z2
+	VMOVUPD.Z 192(R8)(CX*1), K1, Z3
+	ADDQ      R10, R8
+	VMOVUPD   (R8)(CX*1), Z4
+	VMOVUPD   64(R8)(CX*1), Z5
+	VMOVUPD   128(R8)(CX*1), Z6
+	VMOVUPD.Z 192(R8)(CX*1), K1, Z7
+	ADDQ      R10, R8
+
+end377:
+end375:
+	MOVQ 80(AX), R8
+	MOVQ 176(AX), R10
+	ADDQ CX, R8
+	CMPQ R10, $+0
+	JLE  skip378
+
+depth379:
+	VMOVUPD      (R8), Z8
+	VMOVUPD      64(R8), Z9
+	VMOVUPD      128(R8), Z10
+	VMOVUPD.Z    192(R8), K1, Z11
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z8, Z12, Z0
+	VFMADD231PD  Z9, Z12, Z1
+	VFMADD231PD  Z10, Z12, Z2
+	VFMADD231PD  Z11, Z12, Z3
+	VBROADCASTSD (DI)(DX*1), Z12
+	VFMADD231PD  Z8, Z12, Z4
+	VFMADD231PD  Z9, Z12, Z5
+	VFMADD231PD  Z10, Z12, Z6
+	VFMADD231PD  Z11, Z12, Z7
+	ADDQ         BX, DI
+	ADDQ         SI, R8
+	DECQ         R10
+	JNE          depth379
+
+skip378:
+	MOVQ    24(AX), DI
+	SHLQ    $0x03, DI
+	VMOVUPD Z0, (R9)
+	VMOVUPD Z1, 64(R9)
+	VMOVUPD Z2, 128(R9)
+	VMOVUPD Z3, K1, 192(R9)
+	ADDQ    DI, R9
+	VMOVUPD Z4, (R9)
+	VMOVUPD Z5, 64(R9)
+	VMOVUPD Z6, 128(R9)
+	VMOVUPD Z7, K1, 192(R9)
+	ADDQ    DI, R9
+
+end367:
+	JMP end365
+
+else364:
+	CMPQ   120(AX), $+0
+	JNE    else380
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	JMP    end381
+
+else380:
+	MOVQ         144(AX), R10
+	SHLQ         $0x03, R10
+	CMPQ         152(AX), $+0
+	JNE          else382
+	VBROADCASTSD (R8), Z0
+	VBROADCASTSD (R8), Z1
+	VBROADCASTSD (R8), Z2
+	VBROADCASTSD (R8), Z3
+	ADDQ         R10, R8
+	VBROADCASTSD (R8), Z4
+	VBROADCASTSD (R8), Z5
+	VBROADCASTSD (R8), Z6
+	VBROADCASTSD (R8), Z7
+	ADDQ         R10, R8
 	VBROADCASTSD (R8), Z8
 	VBROADCASTSD (R8), Z9
 	VBROADCASTSD (R8), Z10
 	VBROADCASTSD (R8), Z11
 	ADDQ         R10, R8
-	JMP          end377
+	JMP          end383
 
-else376:
+else382:
 	VMOVUPD   (R8)(CX*1), Z0
 	VMOVUPD   64(R8)(CX*1), Z1
 	VMOVUPD   128(R8)(CX*1), Z2
@@ -13310,15 +13406,15 @@ else376:
 	VMOVUPD.Z 192(R8)(CX*1), K1, Z11
 	ADDQ      R10, R8
 
-end377:
-end375:
+end383:
+end381:
 	MOVQ 80(AX), R8
 	MOVQ 176(AX), R10
 	ADDQ CX, R8
 	CMPQ R10, $+0
-	JLE  skip378
+	JLE  skip384
 
-depth379:
+depth385:
 	VMOVUPD      (R8), Z12
 	VMOVUPD      64(R8), Z13
 	VMOVUPD      128(R8), Z14
@@ -13341,9 +13437,9 @@ depth379:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R10
-	JNE          depth379
+	JNE          depth385
 
-skip378:
+skip384:
 	MOVQ    24(AX), DI
 	SHLQ    $0x03, DI
 	VMOVUPD Z0, (R9)
@@ -13362,14 +13458,14 @@ skip378:
 	VMOVUPD Z11, K1, 192(R9)
 	ADDQ    DI, R9
 
-end359:
-	JMP end357
+end365:
+	JMP end363
 
-else356:
+else362:
 	CMPQ   R10, $+4
-	JGT    else380
+	JGT    else386
 	CMPQ   120(AX), $+0
-	JNE    else382
+	JNE    else388
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -13386,13 +13482,13 @@ else356:
 	VXORPS Z13, Z13, Z13
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
-	JMP    end383
+	JMP    end389
 
-else382:
+else388:
 	MOVQ         144(AX), R10
 	SHLQ         $0x03, R10
 	CMPQ         152(AX), $+0
-	JNE          else384
+	JNE          else390
 	VBROADCASTSD (R8), Z0
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD (R8), Z2
@@ -13413,9 +13509,9 @@ else382:
 	VBROADCASTSD (R8), Z14
 	VBROADCASTSD (R8), Z15
 	ADDQ         R10, R8
-	JMP          end385
+	JMP          end391
 
-else384:
+else390:
 	VMOVUPD   (R8)(CX*1), Z0
 	VMOVUPD   64(R8)(CX*1), Z1
 	VMOVUPD   128(R8)(CX*1), Z2
@@ -13437,8 +13533,8 @@ else384:
 	VMOVUPD.Z 192(R8)(CX*1), K1, Z15
 	ADDQ      R10, R8
 
-end385:
-end383:
+end391:
+end389:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -13448,9 +13544,9 @@ end383:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip386
+	JLE  skip392
 
-depth387:
+depth393:
 	VMOVUPD      (DI), Z16
 	VMOVUPD      64(DI), Z17
 	VMOVUPD      128(DI), Z18
@@ -13479,9 +13575,9 @@ depth387:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth387
+	JNE          depth393
 
-skip386:
+skip392:
 	MOVQ    24(AX), DI
 	SHLQ    $0x03, DI
 	VMOVUPD Z0, (R9)
@@ -13504,11 +13600,11 @@ skip386:
 	VMOVUPD Z14, 128(R9)
 	VMOVUPD Z15, K1, 192(R9)
 	ADDQ    DI, R9
-	JMP     end381
+	JMP     end387
 
-else380:
+else386:
 	CMPQ   120(AX), $+0
-	JNE    else388
+	JNE    else394
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -13529,13 +13625,13 @@ else380:
 	VXORPS Z17, Z17, Z17
 	VXORPS Z18, Z18, Z18
 	VXORPS Z19, Z19, Z19
-	JMP    end389
+	JMP    end395
 
-else388:
+else394:
 	MOVQ         144(AX), R10
 	SHLQ         $0x03, R10
 	CMPQ         152(AX), $+0
-	JNE          else390
+	JNE          else396
 	VBROADCASTSD (R8), Z0
 	VBROADCASTSD (R8), Z1
 	VBROADCASTSD (R8), Z2
@@ -13561,9 +13657,9 @@ else388:
 	VBROADCASTSD (R8), Z18
 	VBROADCASTSD (R8), Z19
 	ADDQ         R10, R8
-	JMP          end391
+	JMP          end397
 
-else390:
+else396:
 	VMOVUPD   (R8)(CX*1), Z0
 	VMOVUPD   64(R8)(CX*1), Z1
 	VMOVUPD   128(R8)(CX*1), Z2
@@ -13590,8 +13686,8 @@ else390:
 	VMOVUPD.Z 192(R8)(CX*1), K1, Z19
 	ADDQ      R10, R8
 
-end391:
-end389:
+end397:
+end395:
 	MOVQ DI, R8
 	LEAQ (DI)(DX*2), R10
 	ADDQ DX, R10
@@ -13601,9 +13697,9 @@ end389:
 	MOVQ 176(AX), R11
 	ADDQ CX, DI
 	CMPQ R11, $+0
-	JLE  skip392
+	JLE  skip398
 
-depth393:
+depth399:
 	VMOVUPD      (DI), Z20
 	VMOVUPD      64(DI), Z21
 	VMOVUPD      128(DI), Z22
@@ -13637,9 +13733,9 @@ depth393:
 	ADDQ         BX, R10
 	ADDQ         SI, DI
 	DECQ         R11
-	JNE          depth393
+	JNE          depth399
 
-skip392:
+skip398:
 	MOVQ    24(AX), DI
 	SHLQ    $0x03, DI
 	VMOVUPD Z0, (R9)
@@ -13668,9 +13764,9 @@ skip392:
 	VMOVUPD Z19, K1, 192(R9)
 	ADDQ    DI, R9
 
-end381:
-end357:
-skip355:
+end387:
+end363:
+skip361:
 end299:
 	ADDQ $+256, CX
 

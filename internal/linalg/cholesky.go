@@ -2,16 +2,21 @@ package linalg
 
 import "math"
 
+// panelRows rows of the factor are finished together. More would make the products more efficient,
+// but lengthen the part on the diagonal, which one thread does alone.
+const panelRows = 6 * stripCols
+
 // Factor finds the Cholesky factor of M Mᵀ + λI and leaves M Mᵀ as it is, for another λ. It reports
-// false if rounding leaves that matrix not positive definite, or if it is not finite.
+// false if rounding leaves that matrix not positive definite, or if it is not finite. It takes the
+// form without square roots, in which substitution needs no division.
 func (s *Solver) Factor(lambda float64) bool {
 	s.lambda = lambda
 	s.run(pieces(s.n, stripCols), (*Solver).dampRows)
 	p, w := &s.slab, &s.workers[0]
 	p.target, p.overwrite = s.factor, false
-	// Each round finishes a panel of rows P of the factor, and takes Pᵀ P from the rows below.
+	// Each round finishes a panel of rows P of the factor, and takes Pᵀ D⁻¹ P from the rows below.
 	for top := 0; top < s.n; top = p.first {
-		p.first = min(top+slabDepth, s.n)
+		p.first = min(top+panelRows, s.n)
 		for col := top; col < p.first; col += stripCols {
 			s.solveStrip(w, top, col, col-top)
 			if !s.factorCorner(w, top, col) {
@@ -37,8 +42,8 @@ func (s *Solver) dampRows(w *worker, piece int) {
 }
 
 // solveStrip finishes some rows from top on of a strip of the factor, by forward substitution with
-// the finished columns to its left. It leaves the strip in the slab's right factor, and its negated
-// transpose in the left one.
+// the finished columns to its left. It leaves the strip in the slab's right factor, and its transpose
+// times -D⁻¹ in the left one.
 func (s *Solver) solveStrip(w *worker, top, col, rows int) {
 	const blockRows = 6 // as many as MatMul holds in registers
 	x, home, cols := s.slab.strip(col), from(s.factor, top, col), min(stripCols, s.n-col)
@@ -50,15 +55,14 @@ func (s *Solver) solveStrip(w *worker, top, col, rows int) {
 	for block := 0; block < rows; block += blockRows {
 		count := min(blockRows, rows-block)
 		eliminate(block, count, 0, block)
-		for r := block; r < block+count; r++ {
+		for r := block + 1; r < block+count; r++ {
 			eliminate(r, 1, block, r)
-			w.do(w.Div, call{Dst: from(x, r, 0), A: from(x, r, 0), B: scalar(from(s.factor, top+r, top+r)), Rows: 1, Cols: cols})
 		}
 	}
 	left := from(s.slab.left, col, 0)
 	w.do(w.Copy, call{Dst: home, A: x, Rows: rows, Cols: cols})
 	w.do(w.Transpose, call{Dst: left, A: x, Rows: rows, Cols: cols})
-	w.do(w.Neg, call{Dst: left, A: left, Rows: cols, Cols: rows})
+	w.do(w.Mul, call{Dst: left, A: left, B: vector(s.reciprocals[top:]), Rows: cols, Cols: rows})
 }
 
 // factorCorner finishes the block of a strip that lies on the diagonal, after the rows above it.
@@ -69,14 +73,13 @@ func (s *Solver) factorCorner(w *worker, top, col int) bool {
 	for i := range size {
 		row := from(u, i, i)
 		w.do(w.MatMul, call{Dst: row, A: from(left, i, 0), B: from(u, 0, i), C: row, Rows: 1, Cols: size - i, Depth: i})
-		pivot := math.Sqrt(row.Data[0])
-		if !(pivot > 0) || math.IsInf(pivot, 1) {
+		reciprocal := -1 / row.Data[0]
+		if !(reciprocal < 0) || math.IsInf(reciprocal, -1) {
 			return false
 		}
-		row.Data[0] = pivot
+		s.reciprocals[col+i] = reciprocal
 		for j := 1; j < size-i; j++ {
-			row.Data[j] /= pivot
-			from(left, i+j, i).Data[0] = -row.Data[j]
+			left.Data[(i+j)*left.RowStride+i] = row.Data[j] * reciprocal
 		}
 	}
 	return true
@@ -84,17 +87,31 @@ func (s *Solver) factorCorner(w *worker, top, col int) bool {
 
 // Solve replaces b with the solution, after a Factor that succeeded.
 func (s *Solver) Solve(b []float64) {
-	w := &s.workers[0]
+	const blockRows = 8 // read side by side, from the start of a cache line
+	w, u, stride := &s.workers[0], s.factor.Data, s.factor.RowStride
 	b = b[:s.n]
-	for i := range b { // Uᵀ y = b
-		row, rest := from(s.factor, i, i).Data, vector(b[i+1:])
-		b[i] /= row[0]
-		w.do(w.NegMulAdd, call{Dst: rest, A: vector(row[1:]), B: scalar(vector(b[i:])), C: rest, Rows: 1, Cols: s.n - i - 1})
+	for first := 0; first < s.n; first += blockRows { // Uᵀ y = b, leaving -y in b
+		end := min(first+blockRows, s.n)
+		for i := first; i < end; i++ {
+			b[i] *= s.reciprocals[i]
+			for j := i + 1; j < end; j++ {
+				b[j] += u[i*stride+j] * b[i]
+			}
+		}
+		rest := vector(b[end:])
+		w.do(w.MatMul, call{Dst: rest, A: vector(b[first:]), B: from(s.factor, first, end), C: rest, Rows: 1, Cols: s.n - end, Depth: end - first})
 	}
-	for i := s.n - 1; i >= 0; i-- { // U x = y, with the signs turned because RowDot can only add
-		row := from(s.factor, i, i).Data
-		b[i] = -b[i]
-		w.do(w.RowDot, call{Dst: vector(b[i:]), A: vector(row[1:]), B: vector(b[i+1:]), Rows: 1, Cols: s.n - i - 1})
-		b[i] /= -row[0]
+	for first := (pieces(s.n, blockRows) - 1) * blockRows; first >= 0; first -= blockRows { // U x = D y
+		end := min(first+blockRows, s.n)
+		for i := first; i < end; i++ {
+			b[i] *= u[i*stride+i]
+		}
+		w.do(w.Dots, call{Dst: transposed(vector(b[first:])), A: from(s.factor, first, end), B: vector(b[end:]), Rows: end - first, Cols: s.n - end, Depth: 1})
+		for i := end - 1; i >= first; i-- {
+			for j := i + 1; j < end; j++ {
+				b[i] += u[i*stride+j] * b[j]
+			}
+			b[i] *= s.reciprocals[i]
+		}
 	}
 }

@@ -9,7 +9,7 @@ const (
 	stepDepth = 128 // so much of a strip stays in the first cache
 	slabDepth = 384
 	tileRows  = 192 // so much of slab.left stays in the second cache
-	tileCols  = 12 * stripCols
+	tileCols  = 4 * stripCols
 )
 
 // A slab is a product of n x depth and depth x n, packed for the caches, to be added to the upper

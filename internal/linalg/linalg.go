@@ -25,7 +25,8 @@ func (m Matrix) T() Matrix { return Matrix{transposed(m.View), m.Cols, m.Rows} }
 type Solver struct {
 	n            int
 	pool         *parallel.Pool
-	gram, factor view // upper triangles; the factor is U in Uᵀ U
+	gram, factor view      // upper triangles; the factor is U in Uᵀ D⁻¹ U, where D is its diagonal
+	reciprocals  []float64 // the diagonal of -D⁻¹
 	slab         slab
 	workers      []worker
 
@@ -50,7 +51,7 @@ func (w *worker) do(f kernel.Func[float64], c call) {
 
 // NewSolver returns a solver for matrices M of n rows. It takes about 16 n² bytes.
 func NewSolver(pool *parallel.Pool, n int) *Solver {
-	s := &Solver{n: n, pool: pool, gram: newView(n, n), factor: newView(n, n), slab: newSlab(n)}
+	s := &Solver{n: n, pool: pool, gram: newView(n, n), factor: newView(n, n), reciprocals: make([]float64, n), slab: newSlab(n)}
 	s.workers = make([]worker, pool.Workers())
 	for i := range s.workers {
 		s.workers[i].Set = kernel.Best[float64]()
@@ -113,8 +114,5 @@ func transposed(v view) view {
 }
 
 func vector(x []float64) view { return view{Data: x, ColStride: 1} }
-
-// scalar repeats the corner of v.
-func scalar(v view) view { return view{Data: v.Data} }
 
 func pieces(n, size int) int { return (n + size - 1) / size }
