@@ -11,6 +11,8 @@ import (
 	"github.com/driftline/driftline/internal/dynamics"
 	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/ensemble"
+	"github.com/driftline/driftline/internal/flow"
+	"github.com/driftline/driftline/internal/network"
 	"github.com/driftline/driftline/internal/observation"
 	"github.com/driftline/driftline/internal/parallel"
 	"github.com/driftline/driftline/internal/recovery"
@@ -103,6 +105,16 @@ func (s *recoveryStage) Run(ctx context.Context, env *stage.Env) (stage.Outputs,
 
 // learnedEquations returns a model's equations and weights, and the time at which it starts.
 func learnedEquations(table *formats.Table) (*dynamics.Equations, []float64, float64, error) {
+	if kind, _ := network.Kind(table); kind == flow.Kind {
+		model, err := flow.Load(table)
+		if err != nil {
+			return nil, nil, 0, err
+		}
+		if model.Equations == nil {
+			return nil, nil, 0, errors.New("a flow network has no equations to score; train with a system, or score its predictions with vpt")
+		}
+		return model.Equations, model.Weights.Values, model.Clock.Start, nil
+	}
 	model, err := regression.Load(table)
 	if err != nil {
 		return nil, nil, 0, err

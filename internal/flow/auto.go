@@ -1,0 +1,95 @@
+package flow
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/driftline/driftline/internal/optimize"
+	"github.com/driftline/driftline/internal/squares"
+)
+
+// checkLevenbergSize refuses a Jacobian and two Gram matrices of more than 4 GB.
+func checkLevenbergSize(params, residuals int) error {
+	const most = 4e9
+	side := float64(min(params, residuals))
+	if bytes := 8 * (float64(params)*float64(residuals) + 2*side*side); bytes > most {
+		return Mistake{"optimizer", fmt.Sprintf("Levenberg-Marquardt would need %.3g GB for %d weights and %d residuals", bytes/1e9, params, residuals),
+			fmt.Sprintf(`The limit is %g GB. Use a smaller model, or the optimizer "auto", "lbfgs" or "adam".`, most/1e9)}
+	}
+	return nil
+}
+
+// mostSteps bounds Levenberg-Marquardt unless the settings do.
+const mostSteps = 500
+
+// mostJacobian bounds the entries of a Jacobian that the trainer chooses by itself: 320 MB.
+const mostJacobian = 4e7
+
+// A Recipe is the method that the trainer has chosen.
+type Recipe struct {
+	Name   string
+	Method optimize.Method
+	Steps  int // at most; the method may stop sooner
+	// Weights brings the model's trained weights up to date with the method, and returns them.
+	Weights func() []float64
+}
+
+// LeastSquares returns the best recipe that rests on Levenberg-Marquardt. There is none if the model is
+// too large for that. Steps is 0 if the recipe may choose when to stop.
+func (p *Problem) LeastSquares(steps int) (recipe Recipe, ok bool) {
+	const (
+		mostSide    = 3000
+		fewestSteps = 150
+		work        = 4e12 // of all the Gram matrices together
+	)
+	if c := p.cycle(cmp.Or(steps, cycleSteps)); c != nil {
+		return Recipe{Name: "cycle", Method: c, Steps: cycleSteps, Weights: c.weights}, true
+	}
+	blocks, _ := p.blocks(p.runs)
+	params, residuals := p.Model.trained, squares.Count(blocks)
+	runs := p.runs
+	if most := mostJacobian / params; residuals > most {
+		if params > mostSide {
+			return recipe, false
+		}
+		runs, residuals = thin(runs, float64(most)/float64(residuals), p.Horizon), most
+	}
+	side := min(params, residuals)
+	if side > mostSide {
+		return recipe, false
+	}
+	recipe = Recipe{Name: "levenberg", Weights: p.Model.Trained, Steps: max(min(int(work/(float64(side)*float64(params)*float64(residuals))), mostSteps), fewestSteps)}
+	if p.System != nil && p.System.Networks == nil {
+		blocks, _ = p.blocks(runs)
+		recipe.Method = p.levenberg(squares.NewJacobian(blocks, params, 0, p.pool))
+	} else {
+		recipe.Method = p.guided(runs, steps)
+	}
+	return recipe, true
+}
+
+// stalled reports whether the last losses are no lower than a part of those before them.
+func stalled(losses []float64, last int, part float64) bool {
+	before := len(losses) - last
+	return before > 0 && slices.Min(losses[before:]) > part*slices.Min(losses[:before])
+}
+
+// thin keeps about a part of the legs, in pieces from all over the data.
+func thin(runs []run, part float64, horizon int) (kept []run) {
+	legs := 0
+	for _, r := range runs {
+		legs += len(r)
+	}
+	length := max(min(int(part*float64(legs))/8, 500), 2*horizon)
+	var pieces []run
+	for _, r := range runs {
+		for ; len(r) > 0; r = r[min(length, len(r)):] {
+			pieces = append(pieces, r[:min(length, len(r))])
+		}
+	}
+	for _, i := range scatter(max(int(part*float64(len(pieces))), 1), len(pieces)) {
+		kept = append(kept, pieces[i])
+	}
+	return kept
+}
