@@ -30,6 +30,7 @@ type pageReader struct {
 	// Buffers that each page uses again.
 	stored, expanded, definition []byte
 	indices                      []int32
+	rows                         []int
 	decoded                      encoding.Values
 }
 
@@ -168,18 +169,18 @@ func (r *pageReader) decode(data []byte, kind format.Encoding, count int) (_ Val
 	switch {
 	case count == 0:
 		return fromParquet(r.logical, leaf.NewValues(nil, nil), 0), nil
-	case kind == format.PlainDictionary || kind == format.RLEDictionary:
+	case kind == format.PlainDictionary || kind == format.RLEDictionary: //nolint:staticcheck // older files use the deprecated name
 		if err = checkRuns(data[1:], int(data[0]), count); err == nil {
 			r.indices, err = parquet.RLEDictionary.DecodeInt32(r.indices, data)
 		}
 		if err != nil {
 			return nil, err
 		}
-		rows := make([]int, count)
-		for i, index := range slices.Clip(r.indices)[:count] {
-			rows[i] = int(index)
+		r.rows = r.rows[:0]
+		for _, index := range slices.Clip(r.indices)[:count] {
+			r.rows = append(r.rows, int(index))
 		}
-		return r.dictionary.Take(rows), nil
+		return r.dictionary.Take(r.rows), nil
 	case kind == format.RLE:
 		runs, _ := cutPrefixed(data)
 		levels, err := decodeLevels(nil, runs, 1, count)

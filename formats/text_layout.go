@@ -170,7 +170,7 @@ func (l *layout) findHeader(records []record, options Options) {
 	}
 	l.header, l.start, l.width = names, records[header].to, len(names)
 	l.labels = append(l.labels, make([]bool, l.width)...)[:l.width]
-	if below := header + 1; below < first && first < len(records) && isUnits(records[below]) {
+	if below := header + 1; below < len(records) && (isRule(records[below]) || below < first && first < len(records) && isUnits(records[below])) {
 		l.start = records[below].to
 	}
 }
@@ -198,7 +198,10 @@ func isFaultyRow(r record) bool {
 	return !r.isComment && len(r.cells) > 1 && 2*r.numbers >= len(r.cells)
 }
 
-// isUnits reports whether the record under a header is words, such as units or a rule of dashes.
+// isRule reports whether a record is only dashes, which underline a header or stand for no unit.
+func isRule(r record) bool { return strings.Trim(strings.Join(r.cells, ""), "-=") == "" }
+
+// isUnits reports whether the record under a header is words, such as units.
 func isUnits(r record) bool {
 	return r.numbers == 0 && !slices.ContainsFunc(r.cells, startsLikeNumberNotUnit) &&
 		slices.ContainsFunc(r.cells, func(cell string) bool { return !isMissing(cell) })
@@ -223,7 +226,7 @@ const (
 func (l *layout) headerRank(r record, options Options) int {
 	namesTime := IndexOf(r.cells, options.Time) >= 0 || IndexOf(r.cells, "time") >= 0
 	fits := len(r.cells) == l.width
-	if !r.isComment && l.width > 1 {
+	if !r.isComment && (l.width > 1 || namesTime) {
 		// A header is wider than the rows where the last columns are empty. A narrower one is
 		// taken so that the rows are refused, unless the user has names for them.
 		fits = fits || len(r.cells) > l.width && l.delimiter != spaces || namesTime && len(r.cells) > 1 && (options.Names == nil || l.isFromR(r))

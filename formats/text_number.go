@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"strconv"
@@ -16,8 +17,8 @@ var powersOfFive = func() (powers [28]uint64) {
 }()
 
 // scanPlain reads the number that text starts with, if it is written the way that most are: up to 19
-// digits with an optional point and exponent. It takes a third of the time of finding the end of the cell
-// and calling strconv, and rounds the same. The length is 0 for anything else.
+// digits with an optional point and exponent. It rounds as strconv does, but needs no separate pass to
+// find the end of the cell. The length is 0 for anything else.
 func scanPlain(text string) (value float64, length int, whole bool) {
 	i := 0
 	if text != "" && text[0] == '-' {
@@ -36,6 +37,13 @@ func scanPlain(text string) (value float64, length int, whole bool) {
 			count = 0 // leading zeros take no room
 		}
 		significant := i
+		for ; i+8 <= len(text); i += 8 {
+			group, ok := eightDigits(text[i : i+8])
+			if !ok {
+				break
+			}
+			digits = 1e8*digits + group
+		}
 		for ; i < len(text) && text[i]-'0' <= 9; i++ {
 			digits = 10*digits + uint64(text[i]-'0')
 		}
@@ -59,6 +67,16 @@ func scanPlain(text string) (value float64, length int, whole bool) {
 		value = -value
 	}
 	return value, i, whole
+}
+
+// eightDigits reads all eight at once, joining neighbours into pairs, fours and eights.
+func eightDigits(text string) (value uint64, ok bool) {
+	const ones = 0x0101010101010101
+	word := binary.LittleEndian.Uint64([]byte(text)) - '0'*ones
+	ok = (word|(word+(0x80-10)*ones))&(0x80*ones) == 0
+	word = (10*word + word>>8) & 0x00ff00ff00ff00ff
+	word = (100*word + word>>16) & 0x0000ffff0000ffff
+	return (10000*word + word>>32) & 0xffffffff, ok
 }
 
 // divideByPowerOfTen rounds correctly: the quotient by 5^power has at least 62 bits, and its last

@@ -7,26 +7,25 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-	"unsafe"
-
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // readText reads delimited text. A column becomes Ints, Floats or Bools if all its cells allow, and
 // else Strings. Missing numbers are NaN.
 func readText(src Source, options Options) (*Sheet, error) {
-	text, err := decodeText(src)
+	src, head, err := openText(src)
 	if err != nil {
 		return nil, err
 	}
-	table := textTable{text: text, layout: findLayout(text, options), threads: options.Threads}
+	text := asText(head)
+	table := textTable{layout: findLayout(text, options), src: src, threads: options.Threads}
 	if table.width == 0 {
 		return nil, errors.New("it holds no table, only blank lines and comments")
 	}
-	columns, err := table.scan(options.Decimal == ",")
+	pieces, err := cutPieces(src, head, countLines(text[:table.start]))
+	if err != nil {
+		return nil, err
+	}
+	columns, err := table.scan(pieces, options.Decimal == ",")
 	if err != nil {
 		return nil, err
 	}
@@ -35,10 +34,10 @@ func readText(src Source, options Options) (*Sheet, error) {
 	for i, values := range columns {
 		name := ""
 		if table.header != nil {
-			name = table.header[i]
+			name = strings.Clone(table.header[i])
 		}
 		isIndex := i == 0 && table.header != nil && options.Time != "column1" && len(options.Names) != table.width
-		if name != "" || !isIndex && !isEmpty(values) {
+		if name != "" || !isIndex && !IsEmpty(values) {
 			sheet.add(name, values, origin{position: i + 1})
 		}
 	}
@@ -53,28 +52,8 @@ func readText(src Source, options Options) (*Sheet, error) {
 	return sheet, nil
 }
 
-// decodeText returns the file as UTF-8 with lines that end in LF or CRLF.
-func decodeText(src Source) (string, error) {
-	data, err := readAt(src, 0, src.Size())
-	if err == nil && !utf8.Valid(data) { // Excel saves UTF-16 with a mark, or else Windows-1252
-		data, _, err = transform.Bytes(unicode.BOMOverride(charmap.Windows1252.NewDecoder()), data)
-	}
-	if err != nil {
-		return "", err
-	}
-	// Nothing else holds data, and a copy would double the memory.
-	text := strings.TrimPrefix(unsafe.String(unsafe.SliceData(data), len(data)), "\ufeff")
-	head := text[:min(len(text), 1<<16)]
-	if strings.Contains(head, "\x00") {
-		return "", errors.New("it is not plain text; save it as CSV in UTF-8, or as .arrow, .parquet, .npy or .npz")
-	}
-	if !strings.Contains(strings.TrimRight(head, "\n"), "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n")
-	}
-	return strings.TrimSuffix(text, "\x1a"), nil
-}
-
-func isEmpty(values Values) bool {
+// IsEmpty reports whether all the values are missing.
+func IsEmpty(values Values) bool {
 	switch values := values.(type) {
 	case Floats:
 		return !slices.ContainsFunc(values, func(value float64) bool { return !math.IsNaN(value) })

@@ -5,47 +5,52 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"sync/atomic"
 )
 
-// A textTable reads the rows of a text file in parallel pieces.
+// A textTable reads the rows of a text file in parallel pieces, and never holds the whole file.
 type textTable struct {
 	layout
-	text    string
+	src     Source
 	threads int
 	// Each column is read either as numbers or as cells.
 	numbers []Floats
 	cells   []Strings
+	anchors []anchor
 }
 
-// A piece is some whole lines. Its rows go to the places from firstRow on, one for each line at most.
-type piece struct {
-	from, to       int
+// An anchor gives the line of a row. Those after it follow line by line, up to the next anchor.
+type anchor struct{ row, line int }
+
+// A part is what one piece held. Its rows go to the places from firstRow on, one for each line at most.
+type part struct {
 	firstRow, rows int
+	anchors        []anchor
 	fractional     []bool // by column: some number is not written as an integer
 	notNumbers     []bool // by column: some cell is not a plain number
 	err            error
 }
 
 // scan returns each column as Ints or Floats if all its cells are plain numbers, and else as Strings.
-func (t *textTable) scan(allAsCells bool) ([]Values, error) {
-	asCells, pieceBytes := slices.Clone(t.labels), 1<<20
+func (t *textTable) scan(pieces []piece, allAsCells bool) ([]Values, error) {
+	asCells := slices.Clone(t.labels)
 	for {
 		if allAsCells {
 			asCells = slices.Repeat([]bool{true}, t.width)
 		}
-		pieces, err := t.scanPieces(asCells, pieceBytes)
+		parts, err := t.scanPieces(pieces, asCells)
 		if errors.Is(err, errOpenQuote) && len(pieces) > 1 { // a piece may end inside a quoted cell
-			pieceBytes = len(t.text)
+			pieces = []piece{merge(pieces)}
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
 		again := false
-		for _, p := range pieces {
+		for _, p := range parts {
 			for i, failed := range p.notNumbers {
 				asCells[i], again = asCells[i] || failed, again || failed
 			}
@@ -55,85 +60,109 @@ func (t *textTable) scan(allAsCells bool) ([]Values, error) {
 			again, allAsCells = true, true
 		}
 		if !again {
-			return t.gather(pieces), nil
+			return t.gather(parts), nil
 		}
 	}
+}
+
+func merge(pieces []piece) piece {
+	if len(pieces) == 0 {
+		return piece{}
+	}
+	first, last := pieces[0], pieces[len(pieces)-1]
+	return piece{first.from, last.to, first.firstLine, last.firstLine + last.lines - first.firstLine}
 }
 
 func hasCommaNumber(cells Strings) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, ",") && isNumber(cell) })
 }
 
-func (t *textTable) scanPieces(asCells []bool, pieceBytes int) ([]piece, error) {
-	var pieces []piece
-	lines := 0
-	for from := t.start; from < len(t.text); {
-		_, rest := cutLine(t.text[min(from+pieceBytes, len(t.text)):])
-		p := piece{from: from, to: len(t.text) - len(rest), firstRow: lines}
-		lines += 1 + strings.Count(t.text[p.from:p.to-1], "\n")
-		pieces, from = append(pieces, p), p.to
-	}
+func (t *textTable) scanPieces(pieces []piece, asCells []bool) ([]part, error) {
+	whole := merge(pieces)
 	// A cell takes at least its delimiter, so only a file of mostly blank or short lines has many more cells than bytes.
-	if lines*t.width > 16*len(t.text)+1<<20 {
+	if int64(whole.lines*t.width) > 16*t.src.Size()+1<<20 {
 		return nil, fmt.Errorf("most of its lines lack most of its %d columns", t.width)
 	}
 	t.numbers, t.cells = make([]Floats, t.width), make([]Strings, t.width)
 	for i := range t.width {
 		if asCells[i] {
-			t.cells[i] = make(Strings, lines)
+			t.cells[i] = make(Strings, whole.lines)
 		} else {
-			t.numbers[i] = make(Floats, lines)
+			t.numbers[i] = make(Floats, whole.lines)
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(t.threads)
-	for i := range pieces {
-		group.Go(func() error {
-			pieces[i].err = t.scanPiece(&pieces[i])
-			return nil
+	parts := make([]part, len(pieces))
+	keepsText := slices.Contains(asCells, true)
+	var group sync.WaitGroup
+	var next atomic.Int64
+	for range min(t.threads, len(pieces)) {
+		group.Go(func() {
+			var buffer []byte
+			for i := next.Add(1) - 1; i < int64(len(pieces)); i = next.Add(1) - 1 {
+				p := &parts[i]
+				p.firstRow = pieces[i].firstLine - whole.firstLine
+				if buffer, p.err = pieces[i].read(t.src, buffer); p.err == nil {
+					p.err = t.scanPiece(asText(buffer), pieces[i], p)
+				}
+				if keepsText { // the cells point into the buffer
+					buffer = nil
+				}
+			}
 		})
 	}
-	_ = group.Wait() // the first error in the file counts, not the first in time
-	for _, p := range pieces {
+	group.Wait()
+	for _, p := range parts {
 		if p.err != nil {
-			return pieces, p.err
+			return nil, p.err
 		}
 	}
-	return pieces, nil
+	return parts, nil
 }
 
-func (t *textTable) scanPiece(p *piece) error {
+func (t *textTable) scanPiece(text string, from piece, p *part) error {
+	if countLines(text) != from.lines {
+		return errors.New("it changed while it was being read")
+	}
 	p.fractional, p.notNumbers = make([]bool, t.width), make([]bool, t.width)
 	var cells []string
-	row := p.firstRow
-	for text := t.text[p.from:p.to]; text != ""; {
-		if rest, ok := t.scanPlainRow(text, row, p.fractional); ok {
-			text, row = rest, row+1
+	rows, line := 0, from.firstLine+1
+	p.anchors = []anchor{{0, line}}
+	for text != "" {
+		if rest, ok := t.scanPlainRow(text, p.firstRow+rows, p.fractional); ok {
+			text, rows, line = rest, rows+1, line+1
 			continue
 		}
-		offset := p.to - len(text)
+		var rest string
 		var err error
-		if cells, text, err = t.nextRow(cells[:0], text); err != nil {
-			return fmt.Errorf("line %d: %w", t.lineAt(offset), err)
+		if cells, rest, err = t.nextRow(cells[:0], text); err != nil {
+			return fmt.Errorf("line %d: %w", line, err)
 		}
 		if len(cells) > 0 {
-			t.store(cells, row, p)
-			row++
+			t.store(cells, p.firstRow+rows, p)
+			rows++
+		}
+		lines := countLines(text[:len(text)-len(rest)])
+		if text, line = rest, line+lines; len(cells) == 0 || lines > 1 {
+			p.anchors = append(p.anchors, anchor{rows, line})
 		}
 	}
-	p.rows = row - p.firstRow
+	p.rows = rows
 	return nil
 }
 
-// scanPlainRow is a short cut for a line that is just one plain number for each column.
+// scanPlainRow is a short cut for a line that has a cell for each column, and plain numbers, at least one, where they belong.
 func (t *textTable) scanPlainRow(text string, row int, fractional []bool) (rest string, ok bool) {
+	hasNumber := false
 	for i, column := range t.numbers {
+		last := i == len(t.numbers)-1
 		if column == nil {
-			return "", false
+			if text, ok = t.scanLabel(text, &t.cells[i][row], last); !ok {
+				return "", false
+			}
+			continue
 		}
 		text = text[t.delimiter.padding(text):]
 		value, end, whole := scanPlain(text)
-		last := i == len(t.numbers)-1
 		if last && end > 0 {
 			end += t.delimiter.padding(text[end:])
 		}
@@ -143,9 +172,19 @@ func (t *textTable) scanPlainRow(text string, row int, fractional []bool) (rest 
 		if !whole && !fractional[i] {
 			fractional[i] = true
 		}
-		column[row], text = value, text[end+1:]
+		column[row], text, hasNumber = value, text[end+1:], true
 	}
-	return text, true
+	return text, hasNumber
+}
+
+// scanLabel leaves comments, and cells that span lines, to the long way.
+func (t *textTable) scanLabel(text string, cell *string, last bool) (rest string, ok bool) {
+	label, rest, more, err := t.delimiter.cut(text)
+	if err != nil || more == last || label == "" || strings.IndexByte("#%/`", label[0]) >= 0 || countLines(text[:len(text)-len(rest)]) > 1 {
+		return "", false
+	}
+	*cell = label
+	return rest, true
 }
 
 // nextRow splits a record. It has no cells if it is blank, a comment, or the header again.
@@ -161,7 +200,7 @@ func (t *textTable) nextRow(cells []string, text string) (_ []string, rest strin
 	return cells, rest, nil
 }
 
-func (t *textTable) store(cells []string, row int, p *piece) {
+func (t *textTable) store(cells []string, row int, p *part) {
 	for i := range t.width {
 		cell := ""
 		if i < len(cells) {
@@ -187,26 +226,33 @@ func (t *textTable) store(cells []string, row int, p *piece) {
 	}
 }
 
-func (t *textTable) gather(pieces []piece) []Values {
+func (t *textTable) gather(parts []part) []Values {
 	columns := make([]Values, t.width)
 	for i := range columns {
 		switch {
 		case t.numbers[i] == nil:
-			columns[i] = closeGaps(t.cells[i], pieces)
-		case len(pieces) == 0 || slices.ContainsFunc(pieces, func(p piece) bool { return p.fractional[i] }):
-			columns[i] = closeGaps(t.numbers[i], pieces)
+			columns[i] = closeGaps(t.cells[i], parts)
+		case len(parts) == 0 || slices.ContainsFunc(parts, func(p part) bool { return p.fractional[i] }):
+			columns[i] = closeGaps(t.numbers[i], parts)
 		default:
-			columns[i] = Ints(convert[int64](closeGaps(t.numbers[i], pieces)))
+			columns[i] = Ints(convert[int64](closeGaps(t.numbers[i], parts)))
 		}
+	}
+	rows := 0
+	for _, p := range parts {
+		for _, a := range p.anchors {
+			t.anchors = append(t.anchors, anchor{rows + a.row, a.line})
+		}
+		rows += p.rows
 	}
 	t.numbers, t.cells = nil, nil
 	return columns
 }
 
 // closeGaps removes the places of the lines that were not rows.
-func closeGaps[S ~[]E, E any](column S, pieces []piece) S {
+func closeGaps[S ~[]E, E any](column S, parts []part) S {
 	rows := 0
-	for _, p := range pieces {
+	for _, p := range parts {
 		if rows != p.firstRow {
 			copy(column[rows:], column[p.firstRow:][:p.rows])
 		}
@@ -215,18 +261,7 @@ func closeGaps[S ~[]E, E any](column S, pieces []piece) S {
 	return column[:rows]
 }
 
-func (t *textTable) lineAt(offset int) int { return 1 + strings.Count(t.text[:offset], "\n") }
-
-// lineOfRow reads the file again, since only a message needs to know.
 func (t *textTable) lineOfRow(row int) int {
-	var cells []string
-	for text := t.text[t.start:]; text != ""; {
-		offset := len(t.text) - len(text)
-		if cells, text, _ = t.nextRow(cells[:0], text); len(cells) > 0 {
-			if row--; row < 0 {
-				return t.lineAt(offset)
-			}
-		}
-	}
-	return t.lineAt(len(t.text))
+	last := t.anchors[sort.Search(len(t.anchors), func(i int) bool { return t.anchors[i].row > row })-1]
+	return last.line + row - last.row
 }

@@ -21,7 +21,7 @@ func cutLine(text string) (line, rest string) {
 // cutComment returns the text of a comment line.
 func cutComment(line string) (comment string, ok bool) {
 	line = strings.TrimLeft(line, " \t")
-	if line == "" || line[0] != '#' && line[0] != '%' && !strings.HasPrefix(line, "//") {
+	if line == "" || line[0] != '#' && line[0] != '%' && !strings.HasPrefix(line, "//") && !strings.HasPrefix(line, "```") {
 		return "", false
 	}
 	// A row may start with a spreadsheet's #N/A.

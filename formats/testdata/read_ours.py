@@ -14,7 +14,8 @@ import pyarrow.parquet
 
 folder = Path(json.load(sys.stdin))
 arrow, parquet, csv, js, npz, npy = (
-    str(folder / f"table.{end}") for end in ["arrow", "parquet", "csv", "json", "npz", "npy"]
+    str(folder / f"table.{end}")
+    for end in ["arrow", "parquet", "csv", "json", "npz", "npy"]
 )
 
 
@@ -33,7 +34,9 @@ assert pyarrow.parquet.read_metadata(parquet).metadata[b"driftline.b"] == b"2"
 matrix = np.load(npy)
 seen = {
     "pyarrow arrow": whole.to_pydict(),
-    "pyarrow stream": pa.ipc.open_stream(Path(arrow).read_bytes()[8:]).read_all().to_pydict(),
+    "pyarrow stream": pa.ipc.open_stream(Path(arrow).read_bytes()[8:])
+    .read_all()
+    .to_pydict(),
     "pyarrow parquet": pyarrow.parquet.read_table(parquet).to_pydict(),
     "pyarrow csv": pyarrow.csv.read_csv(csv).to_pydict(),
     "polars arrow": pl.read_ipc(arrow).to_dict(as_series=False),
@@ -51,5 +54,8 @@ seen = {
 for columns in seen.values():
     if "v" not in columns:
         columns["v"] = list(zip(columns.pop("v[0]"), columns.pop("v[1]"), strict=True))
-seen["numpy npy"] = seen["numpy npz"] | {"t": matrix[:, 0].tolist(), "x": matrix[:, 1].tolist()}
+seen["numpy npy"] = seen["numpy npz"] | {
+    "t": matrix[:, 0].tolist(),
+    "x": matrix[:, 1].tolist(),
+}
 json.dump(seen, sys.stdout)

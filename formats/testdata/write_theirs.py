@@ -40,7 +40,9 @@ views = table.append_column("label view", pa.array(labels, pa.string_view()))
 for codec in [None, "lz4", "zstd"]:
     options = pa.ipc.IpcWriteOptions(compression=codec)
     for end, start in [("arrow", pa.ipc.new_file), ("arrows", pa.ipc.new_stream)]:
-        with start(folder / f"kinds-{codec}.{end}", views.schema, options=options) as writer:
+        with start(
+            folder / f"kinds-{codec}.{end}", views.schema, options=options
+        ) as writer:
             writer.write_table(views, max_chunksize=128)
 for codec in ["none", "snappy", "gzip", "brotli", "lz4", "zstd"]:
     for version in ["1.0", "2.0"]:
@@ -70,11 +72,16 @@ pq.write_table(
         "label large": "DELTA_LENGTH_BYTE_ARRAY",
     },
 )
-duckdb.from_arrow(table.drop_columns("quarter f2")).write_parquet(str(folder / "kinds-duckdb.parquet"))
+duckdb.from_arrow(table.drop_columns("quarter f2")).write_parquet(
+    str(folder / "kinds-duckdb.parquet")
+)
 np.savez_compressed(
     folder / "kinds.npz",
     **{f"small {kind}": np.array(small, kind) for kind in [*INTEGERS, ">i2"]},
-    **{f"quarter {kind}": (np.array(count) / 4).astype(kind) for kind in ["f2", "f4", ">f8"]},
+    **{
+        f"quarter {kind}": (np.array(count) / 4).astype(kind)
+        for kind in ["f2", "f4", ">f8"]
+    },
     flag=table["flag"].to_numpy(),
     label=np.array(labels),
     label_bytes=np.array(labels, "S"),
@@ -86,7 +93,13 @@ np.save(folder / "cube-c.npy", cube)
 np.save(folder / "cube-fortran.npy", np.asfortranarray(cube))
 np.save(folder / "cube-flat.npy", cube.reshape(6, 2))
 np.save(folder / "cube-flat-fortran.npy", np.asfortranarray(cube.reshape(6, 2)))
-np.savez(folder / "snapshots.npz", X=cube, t=np.float32([0.1, 0.3]), id=[7, 8, 9], w=cube[..., 0])
+np.savez(
+    folder / "snapshots.npz",
+    X=cube,
+    t=np.float32([0.1, 0.3]),
+    id=[7, 8, 9],
+    w=cube[..., 0],
+)
 np.save(folder / "pickled.npy", np.array([[1], [2, 3]], object))
 np.save(folder / "complex.npy", np.array([1j]))
 pq.write_table(pa.table({"v": [[1], [2, 3], [4, 5, 6]]}), folder / "ragged.parquet")

@@ -27,7 +27,7 @@ type read struct {
 	Path        []stage.File       `attr:"path,required,single" doc:"A file, or a list of files with the same columns. The extension tells the format."`
 	Time        string             `attr:"time" doc:"The column or array that holds the times. By default t, or else time."`
 	ID          string             `attr:"id" doc:"The column or array that tells the paths apart, by default id if there is one. The word file makes each file a path, and particle each particle of a 3-D array."`
-	Columns     []string           `attr:"columns,single" doc:"The columns to keep besides the time and id. By default all."`
+	Columns     []string           `attr:"columns,single" doc:"The columns to keep besides the time and id. By default all that are not empty."`
 	Names       []string           `attr:"names,single" doc:"Names for all the file's columns, or for just those that it leaves unnamed."`
 	Step        *float64           `attr:"step" above:"0" doc:"For a file with no time column: the time between the rows of a path, or along the first axis of a 3-D array."`
 	Times       map[string]float64 `attr:"times" doc:"The time that each label in the time column stands for. With no such column, the time of each file, by its path."`

@@ -59,6 +59,8 @@ func (s *source) table(isEnsemble bool) (*formats.Table, error) {
 		case i == timeColumn || i == idColumn:
 			continue
 		case !isEnsemble:
+		case s.Columns == nil && formats.IsEmpty(column.Values):
+			continue
 		case strings.EqualFold(column.Name, ensemble.TimeColumn) || strings.EqualFold(column.Name, ensemble.IDColumn):
 			return nil, s.problem("columns", fmt.Sprintf("A coordinate cannot be named %q", column.Name), "Leave it out with columns, or rename it with names.")
 		default:
@@ -72,12 +74,12 @@ func (s *source) table(isEnsemble bool) (*formats.Table, error) {
 // kept returns the positions of the columns that were asked for.
 func (s *source) kept() (positions []int, err error) {
 	names := s.Sheet.Names()
-	if s.read.Columns == nil {
+	if s.Columns == nil {
 		for i := range names {
 			positions = append(positions, i)
 		}
 	}
-	for _, name := range s.read.Columns {
+	for _, name := range s.Columns {
 		// The name of an array stands for all its columns.
 		before := len(positions)
 		for i, other := range names {
