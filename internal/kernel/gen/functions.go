@@ -36,13 +36,17 @@ func (g *generator) expm1OverR(rate int64, epsilons float64) []float64 {
 	return approximate(func(k int) *big.Rat { return overFactorial(rate, k+1, k+1) }, -bound, bound, epsilons*g.epsilon())
 }
 
-// underflow is an argument for which exp rounds to zero.
-func (g *generator) underflow() float64 { return byType(g, -105.0, -746.0) }
+// vanishing is such that 2^-vanishing rounds to zero, even when nearly doubled. An instruction that
+// underflows takes 200 cycles, so the functions below reach their zeros by other means.
+func (g *generator) vanishing() int { return g.exponentBias() + g.mantissaBits() + 2 }
+
+func (g *generator) underflow() float64 { return -float64(g.vanishing()) * math.Ln2 }
 
 // exp is 2^n exp(r).
 func (g *generator) exp(x value) value {
 	r, n, tagged := g.reduce(g.clamp(x, g.underflow(), byType(g, 89.0, 710.0)), g.split(ln2, 2), 2*g.exponentBias())
 	y := g.polynomial(r, append([]float64{1}, g.expm1OverR(1, 0.5)...))
+	y = g.onlyIf(g.compare(n, notEqual, g.number(-float64(g.vanishing()))), y)
 	if g.avx512() {
 		return g.binary("VSCALEFP*", y, n)
 	}
@@ -50,14 +54,14 @@ func (g *generator) exp(x value) value {
 	return g.mul(g.mul(y, g.powerOfTwo(half)), g.powerOfTwo(g.subBits(tagged, half)))
 }
 
-// sigmoid is 2^n / (2^n + exp(-r)). Both terms are scaled up so that 2^n is always a normal number.
+// sigmoid is 2^n / (2^n + exp(-r)). Both terms are scaled up so that 2^n is a normal number, except
+// at the lower clamp, where its bits are zero.
 func (g *generator) sigmoid(x value) value {
-	const headroom = 60
 	// One part of ln 2 is enough in float32, where it costs 2 epsilons at the very end of the range.
-	r, _, tagged := g.reduce(g.clamp(x, g.underflow(), 40), g.split(ln2, byType(g, 1, 2)), g.exponentBias()+headroom)
+	r, _, tagged := g.reduce(g.clamp(x, g.underflow(), 40), g.split(ln2, byType(g, 1, 2)), g.vanishing())
 	c := append([]float64{1}, g.expm1OverR(-1, 4)...)
 	for k := range c {
-		c[k] *= 1 << headroom
+		c[k] = math.Ldexp(c[k], g.vanishing()-g.exponentBias())
 	}
 	s := g.powerOfTwo(tagged)
 	return g.quotient(s, g.add(s, g.polynomial(r, c)))
@@ -84,7 +88,10 @@ func (g *generator) log1p(f value, high float64) value {
 }
 
 func (g *generator) softplus(x value) value {
-	return g.add(g.log1p(g.exp(g.or(x, g.signBit())), 1), g.greater(g.number(0), x))
+	e := g.exp(g.or(x, g.signBit()))
+	// A tiny e is its own log1p, and would underflow on the way there.
+	bend := g.lesser(g.log1p(g.greater(g.number(g.epsilon()/4), e), 1), e)
+	return g.add(bend, g.greater(g.number(0), x))
 }
 
 // decompose finds x = 2^n m with 3/4 <= m < 3/2. On AVX2, x must be positive, normal and finite.
