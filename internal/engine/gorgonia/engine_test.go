@@ -49,6 +49,7 @@ func results[T kernel.Float](p engine.Program[T], f engine.Function, samples int
 	m.Bind(values(paramCount), all["gradient"])
 	m.Forward(b)
 	b.Outputs = matrices("output of Backward", f.Outputs)
+	b.Adjoints = append(b.Adjoints, matrices("spare", f.Outputs)...)
 	m.Backward(b)
 	m.Flush()
 	return all

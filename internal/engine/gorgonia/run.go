@@ -55,12 +55,9 @@ func (r *run[T]) compute(n *gorgonia.Node) gorgonia.Value {
 	return v
 }
 
-// write copies the nodes to those of the views that are there.
+// write copies the nodes to the views. There may be none, or spare ones in a batch that is reused.
 func (r *run[T]) write(views []kernel.View[T], nodes []*gorgonia.Node) {
-	for k, to := range views {
-		if to.Data == nil {
-			continue
-		}
+	for k, to := range views[:min(len(views), len(nodes))] {
 		for i, x := range elements[T](r.value(nodes[k])) {
 			*at(to, i/r.samples, r.first+i%r.samples) = x
 		}
