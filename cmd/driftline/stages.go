@@ -7,6 +7,7 @@ import (
 	"github.com/driftline/driftline/stages/evaluate"
 	"github.com/driftline/driftline/stages/files"
 	"github.com/driftline/driftline/stages/observe"
+	"github.com/driftline/driftline/stages/plot"
 	"github.com/driftline/driftline/stages/predict"
 	"github.com/driftline/driftline/stages/simulate"
 	"github.com/driftline/driftline/stages/train"
@@ -36,5 +37,6 @@ var stageTypes = []stage.Type{
 	aggregate.Join,
 	aggregate.Summarize,
 	evaluate.Check,
+	plot.Plot,
 	command.Command,
 }
