@@ -1,0 +1,49 @@
+# The limit cycle of the Van der Pol oscillator. The system is not Hamiltonian, but one closed orbit always
+# can be. The trainer gets about three laps and no settings.
+
+variable "seed" { default = 1 }
+
+variable "tiny" {
+  default     = false
+  description = "Shrink everything, to see that it runs."
+}
+
+seed = var.seed
+
+system "van_der_pol" {
+  state = ["x", "v"]
+  drift = [v, (1 - x * x) * v - x]
+}
+
+stage "simulate" "orbits" {
+  system = system.van_der_pol
+  from   = [[2.008619860874843, 0]]
+  times  = linspace(0, 120, 1201)
+}
+
+stage "split" "windows" {
+  input = stage.orbits
+  at    = 20
+}
+
+stage "train_flow" "fit" {
+  data  = stage.windows.train
+  steps = var.tiny ? 3 : null
+}
+
+stage "predict" "forecast" {
+  model = stage.fit
+  from  = stage.windows.train
+  times = stage.windows.test
+}
+
+stage "vpt" "rollout" {
+  prediction = stage.forecast
+  truth      = stage.windows.test
+  threshold  = 0.02
+}
+
+stage "check" "accurate" {
+  input = stage.rollout
+  that  = var.tiny || relative_mse < 1e-4
+}
