@@ -67,6 +67,9 @@ func (m *machine[T]) Backward(b *engine.Batch[T]) {
 		if m.function.Jacobian {
 			total = b.Jacobian
 		}
+		if total.Data == nil { // every parameter is detached
+			return
+		}
 		for _, p := range r.gradients {
 			for i, x := range elements[T](r.value(p.gradient)) {
 				*at(total, p.offset+i, r.first) += x

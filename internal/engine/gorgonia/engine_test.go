@@ -169,3 +169,17 @@ func TestRandomGraphs(t *testing.T) {
 		})
 	}
 }
+
+func TestDetachedParametersNeedNoGradient(t *testing.T) {
+	g := graph.New()
+	x := g.Input(1)
+	m := Compile[float64](engine.Function{Inputs: []*graph.Node{x}, Outputs: []*graph.Node{x.Mul(g.Param(0, 1).Detach())}}).NewMachine()
+	one := func(value float64) []kernel.View[float64] {
+		return []kernel.View[float64]{engine.Rows([]float64{value}, 1)}
+	}
+	b := &engine.Batch[float64]{Samples: 1, Inputs: one(5), Seeds: one(2), Adjoints: one(0)}
+	m.Bind([]float64{3}, nil)
+	if m.Backward(b); b.Adjoints[0].Data[0] != 6 {
+		t.Errorf("the adjoint is %v, want 6", b.Adjoints[0].Data[0])
+	}
+}

@@ -55,7 +55,7 @@ func lower[T kernel.Float](f engine.Function, samples int) *lowered[T] {
 			args[i] = nodes[arg]
 		}
 		nodes[n] = l.primitive(n, args, branched[n])
-		if n.Op == graph.Param && n.Trainable {
+		if n.Op == graph.Param {
 			variables = append(variables, nodes[n])
 			l.gradients = append(l.gradients, parameter{offset: n.Offset})
 		}
