@@ -116,14 +116,20 @@ func (s *Sheet) MeantAsNumbers(cells Strings) bool {
 	balance := 0
 	for row := 0; row < len(cells); row += 1 + len(cells)/looked {
 		switch {
-		case isMissing(cells[row]):
-		case startsLikeNumber(cells[row]):
+		case IsMissing(cells[row]):
+		case startsLikeNumber(cells[row]) && !isDateOrClock(cells[row]):
 			balance++
 		default:
 			balance--
 		}
 	}
 	return s.line != nil && balance >= 0
+}
+
+// isDateOrClock reports whether a cell starts like 2024-01-02, 1/2/2024, 2.1.2024 or 12:30.
+func isDateOrClock(cell string) bool {
+	rest := strings.TrimLeft(cell, "0123456789")
+	return rest != cell && rest != "" && (rest[0] == ':' || strings.Contains("-/.", rest[:1]) && strings.Count(rest, rest[:1]) == 2)
 }
 
 // checkStrayText reports the first cell that keeps a text file's column of numbers from being one.
@@ -134,7 +140,7 @@ func (s *Sheet) checkStrayText() error {
 		if !ok || !s.MeantAsNumbers(cells) || !slices.ContainsFunc(cells, isNumber) {
 			continue
 		}
-		if row := slices.IndexFunc(cells, func(cell string) bool { return !isNumber(cell) && !isMissing(cell) }); row >= 0 {
+		if row := slices.IndexFunc(cells, func(cell string) bool { return !isNumber(cell) && !IsMissing(cell) }); row >= 0 {
 			return fmt.Errorf("%s: %.40q is not a number, though the rest of the column is", s.Place(row, i), cells[row])
 		}
 	}

@@ -62,7 +62,7 @@ func layoutWith(d delimiter, text string, options Options) layout {
 	l.labels = make([]bool, l.width)
 	for _, row := range rows[len(rows)/2:] {
 		for i, cell := range row.cells {
-			if !isMissing(cell) && !isNumber(cell) {
+			if !IsMissing(cell) && !isNumber(cell) {
 				l.labels[i], l.allNumbers = true, false
 			}
 		}
@@ -180,14 +180,14 @@ func (l *layout) isRow(r record) bool {
 	if r.isComment || len(r.cells) != l.width {
 		return false
 	}
-	if r.numbers == 0 && !slices.ContainsFunc(r.cells, func(cell string) bool { return cell != "" && isMissing(cell) }) {
+	if r.numbers == 0 && !slices.ContainsFunc(r.cells, func(cell string) bool { return cell != "" && IsMissing(cell) }) {
 		return false
 	}
 	if isPandasDefault := len(r.cells) > 2 && slices.Equal(r.cells[:3], []string{"", "0", "1"}); isPandasDefault {
 		return false
 	}
 	for i, cell := range r.cells {
-		if !l.labels[i] && !isMissing(cell) && !isNumber(cell) {
+		if !l.labels[i] && !IsMissing(cell) && !isNumber(cell) {
 			return false
 		}
 	}
@@ -204,7 +204,7 @@ func isRule(r record) bool { return strings.Trim(strings.Join(r.cells, ""), "-="
 // isUnits reports whether the record under a header is words, such as units.
 func isUnits(r record) bool {
 	return r.numbers == 0 && !slices.ContainsFunc(r.cells, startsLikeNumberNotUnit) &&
-		slices.ContainsFunc(r.cells, func(cell string) bool { return !isMissing(cell) })
+		slices.ContainsFunc(r.cells, func(cell string) bool { return !IsMissing(cell) })
 }
 
 func startsLikeNumberNotUnit(cell string) bool {

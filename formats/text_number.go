@@ -160,8 +160,8 @@ func startsLikeNumber(cell string) bool {
 	return rest != "" && rest[0]-'0' <= 9 || strings.EqualFold(rest, "inf") || strings.EqualFold(rest, "infinity")
 }
 
-// isMissing knows what spreadsheets, R, pandas and people write for no value.
-func isMissing(cell string) bool {
+// IsMissing reports whether a cell is what spreadsheets, R, pandas or people write for no value.
+func IsMissing(cell string) bool {
 	if len(cell) > len("#DIV/0!") {
 		return false
 	}

@@ -108,7 +108,7 @@ func interpret(cells Strings, style numberStyle) Values {
 		return Ints(whole)
 	}
 	if numbers, ok := parseAll(cells, func(cell string) (float64, bool) {
-		if isMissing(cell) {
+		if IsMissing(cell) {
 			return math.NaN(), true
 		}
 		return style.parse(cell)

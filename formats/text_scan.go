@@ -216,7 +216,7 @@ func (t *textTable) store(cells []string, row int, p *part) {
 			value, ok = decimalPoint.parse(cell)
 			whole = false
 			isLongInteger := ok && strings.Trim(cell, "-0123456789") == ""
-			if isMissing(cell) {
+			if IsMissing(cell) {
 				value = math.NaN()
 			} else if !ok || isLongInteger || strings.Contains(cell, ",") {
 				p.notNumbers[i] = true

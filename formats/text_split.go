@@ -25,7 +25,7 @@ func cutComment(line string) (comment string, ok bool) {
 		return "", false
 	}
 	// A row may start with a spreadsheet's #N/A.
-	if end := strings.IndexAny(line+" ", ",;|\t \r"); isMissing(line[:end]) {
+	if end := strings.IndexAny(line+" ", ",;|\t \r"); IsMissing(line[:end]) {
 		return "", false
 	}
 	return strings.TrimLeft(line, "#%/"), true

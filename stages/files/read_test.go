@@ -61,6 +61,8 @@ func TestReadIsPinned(t *testing.T) {
 		{"day,cell,x (µm),kind/1,b,2,p/1,a,3,q", `time = "Day"; id = "cell"`, "t,id,x (µm),kind/1.0,0,3.0,q/1.0,1,2.0,p"},
 		{"t,x,y,z/1,2,oops,4", `columns = ["z", "t", "x"]`, "t,z,x/1.0,4.0,2.0"},
 		{"t,remarks,x/1,,2/2,,3", "", "t,x/1.0,2.0/2.0,3.0"},
+		{"t,day,x/00:01:02.5,2024-01-02,3", "", "t,day,x/62.5,2024-01-02,3.0"},
+		{"t,id,x/1,NA,2/1,a,3", "drop_missing = true", "t,id,x/1.0,0,3.0"},
 		{"1 5/2 6/1 7", `names = ["id", "x"]; step = 0.5`, "t,id,x/0.0,1,5.0/0.0,2,6.0/0.5,1,7.0"},
 		{"t,x/late,1/early,2", `times = { early = 0, late = 2.5 }`, "t,x/0.0,2.0/2.5,1.0"},
 		{"t,x/0,1/1,2", `times = { 0 = 2, 1 = 4 }`, "t,x/2.0,1.0/4.0,2.0"},

@@ -126,7 +126,7 @@ func (s *source) ids() (ids formats.Values, column int, err error) {
 		s.checkFinite(values, 1, column)
 	case formats.Strings:
 		for row, label := range values {
-			if label == "" {
+			if formats.IsMissing(label) {
 				s.fault(row, column, "is missing")
 			}
 		}
@@ -204,7 +204,7 @@ func (s *source) lookUp(labels formats.Strings, numbers formats.Floats, column i
 		var found, missing bool
 		if labels != nil {
 			times[row], found = s.Times[labels[row]]
-			missing = labels[row] == ""
+			missing = formats.IsMissing(labels[row])
 		} else {
 			times[row], found = byNumber[numbers[row]]
 			missing = math.IsNaN(numbers[row])
@@ -219,10 +219,13 @@ func (s *source) lookUp(labels formats.Strings, numbers formats.Floats, column i
 	return times, nil
 }
 
-// moment reads a number, or an ISO 8601 date as seconds since 1970. A date without a zone is in UTC.
+// moment reads a number, a time of day as seconds, or an ISO 8601 date as seconds since 1970, by default in UTC.
 func (s *source) moment(text string) float64 {
 	if number := s.Number(text); !math.IsNaN(number) {
 		return number
+	}
+	if clock, err := time.Parse(time.TimeOnly, text); err == nil {
+		return clock.Sub(time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)).Seconds()
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if date, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
