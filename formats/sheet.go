@@ -129,7 +129,7 @@ func (s *Sheet) MeantAsNumbers(cells Strings) bool {
 // isDateOrClock reports whether a cell starts like 2024-01-02, 1/2/2024, 2.1.2024 or 12:30.
 func isDateOrClock(cell string) bool {
 	rest := strings.TrimLeft(cell, "0123456789")
-	return rest != cell && rest != "" && (rest[0] == ':' || strings.Contains("-/.", rest[:1]) && strings.Count(rest, rest[:1]) == 2)
+	return rest != cell && rest != "" && (rest[0] == ':' || strings.ContainsAny(rest[:1], "-/.") && strings.Count(rest, rest[:1]) == 2)
 }
 
 // checkStrayText reports the first cell that keeps a text file's column of numbers from being one.
