@@ -60,6 +60,7 @@ stage "train_ensemble" "fit" {
   data        = each.value
   system      = system.model
   learn_noise = each.key == "noisy"
+  dt          = 0.01
 
   loss          = var.paper ? "sliced" : "auto"
   steps         = var.tiny ? 10 : var.paper ? 200000 : null

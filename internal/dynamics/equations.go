@@ -20,10 +20,8 @@ type Equations struct {
 	*formula.System
 	Functions []Function // one for each of Networks
 	// Raw has an unbounded number for each of Unknowns. It is the last tensor that New adds.
-	Raw network.Tensor
-	// Midpoint makes a step of an ODE take its slope halfway, which is of second order.
-	Midpoint bool
-	unknown  map[string]int
+	Raw     network.Tensor
+	unknown map[string]int
 }
 
 // A Function is a network between two changes of units.
@@ -138,12 +136,8 @@ func (e *Equations) Field(x, t *graph.Node) *graph.Node {
 	return graph.Join(e.Lower(x, t, e.Drift...)...)
 }
 
-// Coefficients returns the drift's elements and the diffusion's entries for a step of dt from x and t.
-func (e *Equations) Coefficients(x, t, dt *graph.Node) (drift, diffusion []*graph.Node) {
-	if e.Midpoint {
-		half := dt.Scale(0.5)
-		x, t = x.Add(e.Field(x, t).Mul(half)), t.Add(half)
-	}
+// Coefficients returns the drift's elements and the diffusion's entries at x and t.
+func (e *Equations) Coefficients(x, t *graph.Node) (drift, diffusion []*graph.Node) {
 	all := e.Lower(x, t, e.Formulas()[:len(e.Drift)+len(e.Diffusion)]...)
 	return all[:len(e.Drift)], all[len(e.Drift):]
 }
@@ -162,16 +156,4 @@ func (e *Equations) Slopes(params []float64) func() ode.Field {
 			m.Forward(b)
 		}
 	}
-}
-
-// Euler returns the Euler-Maruyama step x + drift dt + diffusion dW. For an ODE, dW may be nil.
-func (e *Equations) Euler(x, dt, dW *graph.Node, drift, diffusion []*graph.Node) *graph.Node {
-	next := x.Elements()
-	for i := range next {
-		next[i] = next[i].Add(drift[i].Mul(dt))
-	}
-	for k, entry := range e.Diffusion {
-		next[entry.Row] = next[entry.Row].Add(diffusion[k].Mul(dW.At(entry.Column)))
-	}
-	return graph.Join(next...)
 }

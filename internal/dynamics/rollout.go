@@ -3,15 +3,11 @@ package dynamics
 import (
 	"unsafe"
 
-	"github.com/driftline/driftline/formula"
 	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/graph"
 	"github.com/driftline/driftline/internal/kernel"
 	"github.com/driftline/driftline/internal/random"
 )
-
-// A Scheme returns the state one step after x.
-type Scheme func(x, t, dt, dW *graph.Node) *graph.Node
 
 // A Rollout is a time loop that can be run backwards for its gradient. It keeps every state and draw.
 type Rollout[T kernel.Float] struct {
@@ -24,9 +20,9 @@ type Rollout[T kernel.Float] struct {
 }
 
 // NewRollout compiles the loop for a batch in the given chunks.
-func NewRollout[T kernel.Float](compile engine.Compiler[T], system *formula.System, scheme Scheme, legs []Leg, chunks []engine.Chunk) *Rollout[T] {
+func NewRollout[T kernel.Float](compile engine.Compiler[T], scheme Scheme, legs []Leg, chunks []engine.Chunk) *Rollout[T] {
 	const tapeBudget = 256 << 20 // bytes; beyond it the tape would not repay its memory
-	g, most := graph.New(), 0
+	g, system, most := graph.New(), scheme.System, 0
 	for _, chunk := range chunks {
 		most = max(most, chunk.Samples)
 	}
@@ -34,7 +30,7 @@ func NewRollout[T kernel.Float](compile engine.Compiler[T], system *formula.Syst
 	r := &Rollout[T]{legs: legs, dim: x.Width, noiseDim: dW.Width, newNoise: noiseSources[T](system, most)}
 	r.program = compile(engine.Function{
 		Inputs: []*graph.Node{x}, Givens: []*graph.Node{dW, clock}, Samples: most,
-		Outputs: []*graph.Node{scheme(x, clock.At(0), clock.At(1), dW)},
+		Outputs: []*graph.Node{scheme.Step(x, clock.At(0), clock.At(1), dW)},
 	})
 	if size := r.program.TapeSize(most); size*len(chunks)*Steps(legs)*int(unsafe.Sizeof(T(0))) <= tapeBudget {
 		r.tapeSize = size

@@ -13,12 +13,12 @@ import (
 	"github.com/driftline/driftline/internal/random"
 )
 
-// A Simulation carries paths through the legs by Euler-Maruyama.
+// A Simulation carries paths through the legs.
 type Simulation struct {
-	Equations *Equations
-	Params    []float64
-	Legs      []Leg
-	Key       random.Key
+	Scheme Scheme
+	Params []float64
+	Legs   []Leg
+	Key    random.Key
 	// Progress, which is called from one thread at a time, learns how many paths are done.
 	Progress func(paths int)
 }
@@ -96,7 +96,7 @@ func (s Simulation) carry(ctx context.Context, st *stepper, chunk engine.Chunk, 
 	return nil
 }
 
-// A stepper takes Euler steps on one thread. Where the drift pulls a coordinate back so hard that a step
+// A stepper takes steps on one thread. Where the drift pulls a coordinate back so hard that a step
 // would overshoot, as after a long Levy jump, it redoes that path's step in smaller ones.
 type stepper struct {
 	noise          *noiseSource[float64]
@@ -109,17 +109,14 @@ type stepper struct {
 }
 
 func (s Simulation) steppers(block int) func() *stepper {
-	e, g := s.Equations, graph.New()
+	e, g := s.Scheme.Equations, graph.New()
 	dim := len(e.State)
 	x, dW := g.Input(dim), g.Input(max(e.NoiseDimension, 1))
-	euler := func(t, dt, dW *graph.Node) *graph.Node {
-		drift, diffusion := e.Coefficients(x, t, dt)
-		return e.Euler(x, dt, dW, drift, diffusion).Detach()
-	}
+	step := func(t, dt, dW *graph.Node) *graph.Node { return s.Scheme.Step(x, t, dt, dW).Detach() }
 	clock := g.SharedInput(2)
 	overshoots := g.Constant(1).Div(clock.At(1)).Less(e.pull(x, clock.At(0)))
 	plain := engine.Native[float64](engine.Function{
-		Givens: []*graph.Node{x, dW, clock}, Outputs: []*graph.Node{euler(clock.At(0), clock.At(1), dW), overshoots},
+		Givens: []*graph.Node{x, dW, clock}, Outputs: []*graph.Node{step(clock.At(0), clock.At(1), dW), overshoots},
 	})
 
 	// A careful step is a quarter of the drift's time scale, or all that is left, and only the last has noise.
@@ -128,7 +125,7 @@ func (s Simulation) steppers(block int) func() *stepper {
 	dt := graph.Apply(graph.Min, left, g.Constant(0.25).Div(graph.Apply(graph.Max, e.pull(x, t), g.Constant(0x1p-1000))))
 	last := graph.Apply(graph.Equal, dt, left).Mul(g.Constant(0).Less(left))
 	careful := engine.Native[float64](engine.Function{
-		Givens: []*graph.Node{x, dW, own}, Outputs: []*graph.Node{euler(t, dt, dW.Mul(last)), graph.Join(t.Add(dt), left.Sub(dt)).Detach()},
+		Givens: []*graph.Node{x, dW, own}, Outputs: []*graph.Node{step(t, dt, dW.Mul(last)), graph.Join(t.Add(dt), left.Sub(dt)).Detach()},
 	})
 
 	newNoise := noiseSources[float64](e.System, block)

@@ -31,6 +31,12 @@ func (p Points) Evaluate(ctx context.Context, pool *parallel.Pool, params []floa
 	return engine.Map(ctx, pool, len(p.Times), feeds, params, build(graph.Join(x...), t))
 }
 
+// Compute is Evaluate for so few points that nothing needs to interrupt it.
+func (p Points) Compute(pool *parallel.Pool, params []float64, build func(x, t *graph.Node) []*graph.Node) [][]float64 {
+	columns, _ := p.Evaluate(context.Background(), pool, params, build) // only a cancellation is an error
+	return columns
+}
+
 // StandardizeInputs sets each network's input units from the arguments that it gets at typical points.
 func (e *Equations) StandardizeInputs(ctx context.Context, pool *parallel.Pool, w *network.Weights, typical Points) error {
 	calls := map[string][]*formula.Expr{}

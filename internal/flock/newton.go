@@ -19,7 +19,7 @@ type Newton struct {
 	Unbiased bool
 }
 
-// A Loss is the Newton loss on a batch of generated paths, whose first members are the particles. The
+// A Loss is the Newton loss on a batch of generated paths, which are the neighbours. The particles are some of them. The
 // paths only say where the law is tested, so no gradient goes through them.
 type Loss[T kernel.Float] struct {
 	Newton
@@ -45,14 +45,14 @@ type newtonScratch[T kernel.Float] struct {
 // NewLoss returns the loss for equations to which the velocity has been added.
 func NewLoss[T kernel.Float](pool *parallel.Pool, compile engine.Compiler[T], e *dynamics.Equations, v *Velocity, n Newton, paths []*dynamics.Paths[T], legs []dynamics.Leg) *Loss[T] {
 	dim, all := len(e.State), n.Particles+n.Neighbours
-	l := &Loss[T]{Newton: n, dim: dim, paths: paths, times: []float64{legs[0].Start}, groups: []engine.Chunk{{First: n.Particles, Samples: n.Neighbours}}}
+	l := &Loss[T]{Newton: n, dim: dim, paths: paths, times: []float64{legs[0].Start}, groups: []engine.Chunk{{Samples: n.Neighbours}}}
 	for _, leg := range legs {
 		for k := range leg.Count {
 			l.times = append(l.times, leg.Time(k+1))
 		}
 	}
 	if half := n.Neighbours / 2; n.Unbiased {
-		l.groups = []engine.Chunk{{First: n.Particles, Samples: half}, {First: n.Particles + half, Samples: half}}
+		l.groups = []engine.Chunk{{Samples: half}, {First: half, Samples: half}}
 	}
 	p, g := newPair(dim), graph.New()
 	x, t := g.Input(dim), g.SharedInput(1)
@@ -74,7 +74,7 @@ func NewLoss[T kernel.Float](pool *parallel.Pool, compile engine.Compiler[T], e 
 			Samples: all, Givens: views(s.x, s.time), Outputs: views(s.v), Seeds: views(s.dv), Tape: kernel.Aligned[T](field.TapeSize(all)),
 		}
 		s.residualBatch = engine.Batch[T]{
-			Samples: n.Particles, Inputs: s.forces[:], Givens: views(s.x, s.time), Outputs: views(s.squares), Seeds: views(s.weights), Adjoints: s.dForces[:],
+			Samples: n.Particles, Inputs: s.forces[:], Givens: views(from(s.x, n.Neighbours), s.time), Outputs: views(s.squares), Seeds: views(s.weights), Adjoints: s.dForces[:],
 		}
 		return s
 	})
@@ -86,7 +86,7 @@ func views[T kernel.Float](all ...kernel.View[T]) []kernel.View[T] { return all 
 // residual is the squared residual of a particle, given the summed pulls from each group of neighbours.
 // Its unit is the acceleration of a motion that crosses the frame a few times in its span.
 func (l *Loss[T]) residual(e *dynamics.Equations, v *Velocity) engine.Function {
-	const crossings = 4
+	const crossings = 6
 	g := graph.New()
 	x, t, sums := g.Input(l.dim), g.SharedInput(1), []*graph.Node{g.Input(l.dim), g.Input(l.dim)}
 	velocity, square := e.Field(x, t), g.Constant(0)
@@ -110,7 +110,7 @@ func (l *Loss[T]) residual(e *dynamics.Equations, v *Velocity) engine.Function {
 func (l *Loss[T]) Add(worker, part int, key random.Key, params, gradient []T) (loss float64) {
 	s, k := l.workers(worker), kernel.Best[T]()
 	s.source = random.Source{Key: key.Split(part)}
-	l.gather(s, (part*len(l.times)+int(s.source.Uint64()%uint64(len(l.times))))/l.Times)
+	l.gather(s, s.stratum(part, l.Times, len(l.times)))
 	machines := [...]engine.Machine[T]{s.field, s.pair, s.residual}
 	for _, m := range machines {
 		m.Bind(params, gradient)
@@ -119,7 +119,7 @@ func (l *Loss[T]) Add(worker, part int, key random.Key, params, gradient []T) (l
 	for group, neighbours := range l.groups {
 		clear(s.forces[group].Data)
 		for i := range l.Particles {
-			b := s.pairing(i, neighbours)
+			b := s.pairing(l.Neighbours+i, neighbours)
 			b.Outputs = append(b.Outputs[:0], s.pulls)
 			s.pair.Forward(b)
 			s.run(k.RowSum, from(s.forces[group], i), s.pulls, kernel.View[T]{}, l.dim, b.Samples)
@@ -130,12 +130,12 @@ func (l *Loss[T]) Add(worker, part int, key random.Key, params, gradient []T) (l
 	outputs := s.pairBatch.Outputs
 	for group, neighbours := range l.groups {
 		for i := range l.Particles {
-			b, seed, dv := s.pairing(i, neighbours), from(s.dForces[group], i), from(s.dv, neighbours.First)
+			b, seed, dv := s.pairing(l.Neighbours+i, neighbours), from(s.dForces[group], i), from(s.dv, neighbours.First)
 			seed.ColStride = 0
 			s.run(k.Copy, s.seeds, seed, kernel.View[T]{}, l.dim, b.Samples)
 			b.Outputs, b.Seeds, b.Adjoints = nil, append(b.Seeds[:0], s.seeds), append(b.Adjoints[:0], s.own, s.others)
 			s.pair.Backward(b)
-			s.run(k.RowSum, from(s.dv, i), s.own, kernel.View[T]{}, l.dim, b.Samples)
+			s.run(k.RowSum, from(s.dv, l.Neighbours+i), s.own, kernel.View[T]{}, l.dim, b.Samples)
 			s.run(k.Add, dv, dv, s.others, l.dim, b.Samples)
 		}
 	}
@@ -150,14 +150,20 @@ func (l *Loss[T]) Add(worker, part int, key random.Key, params, gradient []T) (l
 	return loss
 }
 
-// gather copies the paths' states after some steps.
+// gather copies the paths' states after some steps, and behind them those of particles from all over the batch.
 func (l *Loss[T]) gather(s *newtonScratch[T], steps int) {
 	s.time.Data[0] = T(l.times[steps])
 	for _, p := range l.paths {
-		if n := min(p.Samples, l.Particles+l.Neighbours-p.First); n > 0 {
-			s.run(kernel.Best[T]().Copy, from(s.x, p.First), p.State(steps), kernel.View[T]{}, l.dim, n)
-		}
+		s.run(kernel.Best[T]().Copy, from(s.x, p.First), p.State(steps), kernel.View[T]{}, l.dim, p.Samples)
 	}
+	for i := range l.Particles {
+		s.run(kernel.Best[T]().Copy, from(s.x, l.Neighbours+i), from(s.x, s.stratum(i, l.Particles, l.Neighbours)), kernel.View[T]{}, l.dim, 1)
+	}
+}
+
+// stratum draws a number below n from the part-th of some equal parts of that range.
+func (s *newtonScratch[T]) stratum(part, parts, n int) int {
+	return (part*n + int(s.source.Uint64()%uint64(n))) / parts
 }
 
 func (s *newtonScratch[T]) pairing(particle int, neighbours engine.Chunk) *engine.Batch[T] {

@@ -120,7 +120,8 @@ func (a *adversary[T]) part(s *adversaryScratch[T], task int, weight float64) Sa
 func (a *adversary[T]) teachChunk(worker, task int) {
 	s, cloud, chunk := a.workers(worker), task/len(a.chunks), task%len(a.chunks)
 	fake, key, first := a.part(s, task, 1).Points, a.key.Split(cloud), a.chunks[chunk].First
-	s.real.Part(0, fake.Count).Pick(a.data[cloud], key.Split(0), first, s.picks)
+	random.Uniform(s.picks, key.Split(0), 0, first)
+	s.real.Part(0, fake.Count).Pick(a.data[cloud], s.picks)
 	random.Uniform(s.mix[:fake.Count], key.Split(1), 0, first)
 	b := &s.train
 	b.Samples = fake.Count

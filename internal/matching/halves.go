@@ -18,13 +18,17 @@ import (
 // Each square is the product of the errors of the batch's two halves. A plain square would also count
 // the batch's own noise, and so reward a model for less spread than the data have.
 func Marginals[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch int) Loss[T] {
-	return newHalves(pool, data, batch, halvesPlan{axes: true, reach: math.Inf(1)}, 0)
+	return newHalves(pool, data, batch, halvesPlan{axes: true, reach: math.Inf(1), offset: blom}, 0)
 }
 
 // Blend is for standardised data of any dimension. Like Marginals it multiplies the errors of two
 // halves. It adds slices, in which any dependence shows, and it limits the pull of an outlier.
-func Blend[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch int, key random.Key) Loss[T] {
-	plan := halvesPlan{axes: true, reach: 1}
+// Even says that the points of each half are evenly spread, and not independent.
+func Blend[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch int, even bool, key random.Key) Loss[T] {
+	plan := halvesPlan{axes: true, reach: 1, offset: blom}
+	if even {
+		plan.offset = evenly
+	}
 	switch dim := data[0].Dim; {
 	case dim == 2:
 		plan.axes, plan.slices = false, 64 // evenly spaced directions leave nothing for the axes to add
@@ -38,6 +42,7 @@ type halvesPlan struct {
 	axes   bool    // with the covariances
 	slices int     // fixed, so that the data are sorted once; each step takes one fan of them in turn
 	reach  float64 // the residual beyond which a point is pulled no harder
+	offset float64
 }
 
 type halvesTarget[T kernel.Float] struct {
@@ -72,10 +77,10 @@ func newHalves[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch int, 
 		}
 		weight /= float64(directions)
 		for _, q := range target.axes {
-			sum += s.match(halves, q, T(plan.reach), weight)
+			sum += s.match(halves, q, plan, weight)
 		}
 		if len(target.slices) > 0 {
-			sum += s.match(halves, target.slices[step%len(target.slices)], T(plan.reach), weight)
+			sum += s.match(halves, target.slices[step%len(target.slices)], plan, weight)
 		}
 		if plan.axes && dim > 1 {
 			sum += s.matchCovariance(halves, target.covariance, T(plan.reach), weight)
@@ -142,14 +147,14 @@ func whiten[T kernel.Float](fan, covariance []T, dim int) []T {
 }
 
 // match returns the sum over a fan of the squared distances. Each half is pulled by the other's residuals.
-func (s *halvesScratch[T]) match(halves [2]Sample[T], q quantiles[T], reach T, weight float64) float64 {
+func (s *halvesScratch[T]) match(halves [2]Sample[T], q quantiles[T], plan halvesPlan, weight float64) float64 {
 	n := halves[0].Points.Count
-	q.expected(s.target[:n*s.lanes])
+	q.expected(s.target[:n*s.lanes], plan.offset)
 	var ranked [2]ranking[T]
 	for h, half := range halves {
 		ranked[h] = s.rank(s.ranks[h], half.Points, q.fan)
 		s.subtract(ranked[h].values, s.target)
-		s.clip(ranked[h].values, reach)
+		s.clip(ranked[h].values, T(plan.reach))
 	}
 	distance := s.dot(ranked[0].values, ranked[1].values) / float64(n)
 	for h, half := range halves {

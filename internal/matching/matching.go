@@ -30,11 +30,9 @@ func (c Cloud[T]) Part(first, count int) Cloud[T] {
 	return c
 }
 
-// Pick fills c with points of the source, drawn with replacement. Their positions among all that the
-// key draws start at first, a multiple of random.Block. It overwrites picks, a number for each point.
-func (c Cloud[T]) Pick(source Cloud[T], key random.Key, first int, picks []float64) {
+// Pick fills c with points of the source. Each of the picks, from 0 to 1, is a place among them.
+func (c Cloud[T]) Pick(source Cloud[T], picks []float64) {
 	picks = picks[:c.Count]
-	random.Uniform(picks, key, 0, first)
 	for i := range c.Dim {
 		from, to := source.Row(i), c.Row(i)
 		for j, u := range picks {

@@ -20,15 +20,20 @@ func newQuantiles[T kernel.Float](s *slicer[T], data Cloud[T], fan []T) quantile
 	return q
 }
 
+// Rank i of n, from 0, lies on average at the quantile (i + offset) / (n + 2 offset - 1). Blom's offset (1958)
+// is for independent points, whose tails reach less far than those of evenly spread ones.
+const (
+	blom   = 5. / 8
+	evenly = 1. / 2
+)
+
 // expected sets each row of dst to what that rank would be, on average, in a sample of the data with as
-// many points as dst has rows. It places ranks as Blom (1958) does, which keeps a small sample's tails
-// from being pulled further out than a sample of the truth reaches.
-func (q quantiles[T]) expected(dst []T) {
-	const offset = 5. / 8
+// many points as dst has rows.
+func (q quantiles[T]) expected(dst []T, offset float64) {
 	count, rows := float64(len(dst)/q.lanes), float64(len(q.values)/q.lanes)
-	ranksPerRank := (float64(q.count) + 0.25) / (count + 0.25)
+	ranksPerRank := (float64(q.count) + 2*offset - 1) / (count + 2*offset - 1)
 	rowsPerRank := (rows - 1) / float64(max(q.count-1, 1))
-	interpolate(dst, q.values, q.lanes, (offset*ranksPerRank-offset)*rowsPerRank, ranksPerRank*rowsPerRank)
+	interpolate(dst, q.values, q.lanes, offset*(ranksPerRank-1)*rowsPerRank, ranksPerRank*rowsPerRank)
 }
 
 // interpolate sets row i of dst to row first + i*step of src, which may lie between two rows.

@@ -23,14 +23,15 @@ func Sliced[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch, directi
 		pool.Run(len(data), func(worker, i int) { sorted[i] = newQuantiles(&scratch(worker).slicer, data[i], []T{1}) })
 		return newSeparately(pool, len(data), func(worker, cloud, _ int, _ random.Key, sample Sample[T], weight float64) float64 {
 			s := scratch(worker)
-			sorted[cloud].expected(s.target[:sample.Points.Count])
+			sorted[cloud].expected(s.target[:sample.Points.Count], blom)
 			return s.match(sample, sorted[cloud].fan, 1, weight)
 		})
 	}
 	return newSeparately(pool, len(data), func(worker, cloud, _ int, key random.Key, sample Sample[T], weight float64) (sum float64) {
 		s := scratch(worker)
 		drawn := s.real.Part(0, sample.Points.Count)
-		drawn.Pick(data[cloud], key.Split(0), 0, s.picks)
+		random.Uniform(s.picks, key.Split(0), 0, 0)
+		drawn.Pick(data[cloud], s.picks)
 		for first := 0; first < directions; first += s.lanes {
 			random.Normal(s.fan, key.Split(1), uint64(first), 0, 1)
 			normalize(s.fan, s.lanes, directions-first)

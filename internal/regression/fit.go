@@ -55,9 +55,9 @@ func train[T kernel.Float](ctx context.Context, t Trainer, p *problem, compile e
 	names, unknowns := p.model.Equations.Named(graph.New())
 	f := &fit[T]{
 		objective: newObjective(p, t.Pool, compile), gauge: g, key: t.Key, phases: p.plan(), read: dynamics.Reader(unknowns),
-		best: slices.Clone(p.model.Weights.Values), bestLoss: math.Inf(1),
+		best: slices.Clone(p.model.Weights.Values), bestLoss: math.Inf(1), stepping: p.stepping(),
 	}
-	f.enter()
+	f.enter(true)
 	last := f.phases[len(f.phases)-1]
 	loop := optimize.Loop{Method: f, Steps: last.first + last.steps, Watched: names, Watch: func() []float64 { return f.read(f.values()) }}
 	history, err := loop.Run(ctx, t.Host)
@@ -103,7 +103,7 @@ func (p *problem) plan() (phases []phase) {
 	case p.model.Plain || each < shortest:
 	case p.model.rugged():
 		add(explore, 6, each)
-	case p.LearnNoise:
+	case p.LearnNoise || p.Dt == 0:
 		add(explore, 1, 2*each)
 	}
 	main := p.Steps - first
@@ -127,11 +127,17 @@ type fit[T kernel.Float] struct {
 	best     []float64
 	bestLoss float64
 	refits   []float64
+	stepping stepping
 }
 
-// enter begins the current phase.
-func (f *fit[T]) enter() {
+// enter begins the current phase. Unless the objective is fresh, it has the data of the phase before.
+func (f *fit[T]) enter(fresh bool) {
 	o, ph := f.objective, f.phases[f.current]
+	if f.stepping != o.stepping() {
+		o.setStepping(f.stepping)
+		o, f.gauge, fresh = newObjective(o.problem, o.pool, o.compile), newGauge[T](o.problem, o.pool, f.gauge.key), true
+		f.objective = o
+	}
 	schedule := optimize.Schedule{Rate: o.Rate, Steps: ph.steps, Cosine: o.Cosine}
 	// Starts share their draws, so that their losses differ only by their merit.
 	start, held := f.best, -1
@@ -145,7 +151,7 @@ func (f *fit[T]) enter() {
 	case refit:
 		o.useData(o.resample(f.key.Derive("resample", f.current).Rand()), f.key.Derive("loss"), schedule)
 	}
-	if f.current == 0 {
+	if fresh && ph.purpose != refit {
 		o.useData(nil, f.key.Derive("loss"), schedule)
 	}
 	if start = slices.Clone(start); o.model.Plain {
@@ -166,8 +172,10 @@ func (f *fit[T]) enter() {
 // Step implements optimize.Method.
 func (f *fit[T]) Step(step int) (float64, bool, error) {
 	if ph := f.phases[f.current]; step == ph.first+ph.steps {
-		f.current, f.lateLoss = f.current+1, 0
-		f.enter()
+		if f.current, f.lateLoss = f.current+1, 0; f.phases[f.current].purpose == settle {
+			f.stepping = f.gauge.refined(f.best)
+		}
+		f.enter(false)
 	}
 	ph := f.phases[f.current]
 	loss, _, err := f.method.Step(step - ph.first)
@@ -195,10 +203,12 @@ func (f *fit[T]) Persist(s *optimize.State) {
 	optimize.KeepNumber(s, &f.current)
 	optimize.KeepNumber(s, &f.lateLoss)
 	optimize.KeepNumber(s, &f.bestLoss)
+	optimize.KeepNumber(s, &f.stepping.dt)
+	optimize.KeepNumber(s, &f.stepping.order)
 	optimize.Keep(s, f.best)
 	optimize.KeepGrowing(s, &f.refits)
 	if s.Restoring() && f.current > 0 && f.current < len(f.phases) {
-		f.enter()
+		f.enter(false)
 	}
 	f.method.Persist(s)
 	f.objective.loss.Persist(s)

@@ -62,8 +62,7 @@ func (g *gauge[T]) positions(dst []float64) {
 	}
 }
 
-// move sets dst to the paths' movement when the parameters from offset on change, scaled so that its
-// norm is the root mean square distance. The few paths that cross a ridge count only so much.
+// move sets dst to the paths' movement when the parameters from offset on change.
 func (g *gauge[T]) move(dst []float64, offset int, change ...float64) {
 	was := append([]T(nil), g.params[offset:][:len(change)]...)
 	for i, c := range change {
@@ -71,6 +70,12 @@ func (g *gauge[T]) move(dst []float64, offset int, change ...float64) {
 	}
 	g.positions(dst)
 	copy(g.params[offset:], was)
+	g.compare(dst)
+}
+
+// compare turns positions into their movement from the anchor, scaled so that its norm is the root mean
+// square distance. The few paths that cross a ridge count only so much.
+func (g *gauge[T]) compare(dst []float64) {
 	shrink := 1 / math.Sqrt(float64(gaugePaths*len(g.sampler.observed)))
 	for i, y := range dst {
 		if dst[i] = min(max(y-g.base[i], -1), 1) * shrink; math.IsNaN(dst[i]) {
@@ -117,7 +122,7 @@ func (g *gauge[T]) measure(r *ruler, values []float64, held int) {
 	g.anchor(values)
 	slopes := engine.NewMatrix[float64](n, len(g.base))
 	// A parameter that hardly matters now may matter soon, so a step may change it only by so much.
-	farthest := func(i int) float64 { return 3 * max(math.Abs(values[r.offset+i]), 1) }
+	farthest := func(i int) float64 { return 3 * g.sampler.model.magnitude(values, r.offset+i) }
 	for i := range n {
 		row := engine.Row(slopes, i, len(g.base))
 		for try, settled := 0, false; try < rescalings && !settled; try++ {
@@ -126,6 +131,9 @@ func (g *gauge[T]) measure(r *ruler, values []float64, held int) {
 			floats.Scale(1/h, row)
 			r.units[i] = min(1/floats.Norm(row, 2), farthest(i))
 			settled = nudge*r.units[i] > h/4 && nudge*r.units[i] < 4*h
+		}
+		if floats.Norm(row, 2) < 1e-3 {
+			g.sampler.model.revive(values, r.offset+i)
 		}
 	}
 	products, metric := linalg.NewSolver(g.sampler.pool, n), mat.NewSymDense(n, nil)
@@ -146,4 +154,31 @@ func (g *gauge[T]) measure(r *ruler, values []float64, held int) {
 func (r *ruler) Persist(s *optimize.State) {
 	r.Whitening.Persist(s)
 	optimize.Keep(s, r.units)
+}
+
+// revive takes a parameter that no longer moves the paths. If it is an unknown pressed against its bound,
+// it goes a little back towards its start, or else its gradient would fade until it could never return.
+func (m *Model) revive(values []float64, at int) {
+	const pressed, back = 3, 2
+	i := at - m.Equations.Raw.Offset
+	if i >= len(m.Equations.Unknowns) || m.System.Alignment != nil { // alignment never moves the paths
+		return
+	}
+	u, start := m.Equations.Unknowns[i], m.Weights.Values[at]
+	if !math.IsInf(u.Low, 0) && values[at] < min(start, -pressed)-back {
+		values[at] += back
+	} else if !math.IsInf(u.High, 0) && values[at] > max(start, pressed)+back {
+		values[at] -= back
+	}
+}
+
+// magnitude returns the change of a parameter that would about double its effect, and at least 1.
+func (m *Model) magnitude(values []float64, at int) float64 {
+	if i := at - m.Equations.Raw.Offset; i < len(m.Equations.Unknowns) {
+		// Near a bound the parameter is a logarithm.
+		if u := m.Equations.Unknowns[i]; !math.IsInf(u.High, 0) || !math.IsInf(u.Low, 0) && values[at] < 0 {
+			return 1
+		}
+	}
+	return max(math.Abs(values[at]), 1)
 }

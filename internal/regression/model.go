@@ -32,6 +32,7 @@ type Structure struct {
 	System *formula.System `json:"system"`
 	T0     float64         `json:"t0"`
 	Dt     float64         `json:"dt"`
+	Heun   bool            `json:"heun"`
 	// Plain says that the generator is the paper's bare network. Otherwise it corrects a normal law.
 	Plain     bool  `json:"plain"`
 	Generator []int `json:"generator"` // hidden widths
@@ -66,7 +67,6 @@ func newModel(s Structure) *Model {
 		s.Velocity.AddTo(&system)
 	}
 	m.Equations = dynamics.New(&system, &m.Weights)
-	m.Equations.Midpoint = !s.Plain && system.Diffusion == nil
 	if s.Points > 0 {
 		return m
 	}
@@ -84,7 +84,7 @@ func (m *Model) generate(z *graph.Node) *graph.Node {
 		return m.generator.Apply(z)
 	}
 	g := z.Graph
-	return m.units.Restore(z.Add(m.generator.Apply(z)).Mul(m.stretch.Node(g).Exp()).Add(m.shift.Node(g)))
+	return m.units.Restore(z.Add(m.generator.Apply(z)).Mul(m.stretch.Node(g).Shift(1)).Add(m.shift.Node(g)))
 }
 
 // Draw returns a column of each coordinate of new starting points.
@@ -109,18 +109,9 @@ func (m *Model) Draw(ctx context.Context, pool *parallel.Pool, key random.Key, p
 	return rows.Evaluate(ctx, pool, key, m.generate(graph.Join(z...)).Elements()...)
 }
 
-// scheme returns the step that training takes. With a reach it shortens any drift increment that would
-// carry a path further than it is from the data, so that a stiff drift cannot blow up a far path.
-func (m *Model) scheme(reach []spread) dynamics.Scheme {
-	return func(x, t, dt, dW *graph.Node) *graph.Node {
-		drift, diffusion := m.Equations.Coefficients(x, t, dt)
-		for i, r := range reach {
-			farthest := graph.Apply(graph.Abs, x.At(i).Shift(-r.centre)).Shift(r.scale)
-			slack := farthest.Div(graph.Apply(graph.Abs, drift[i].Mul(dt)))
-			drift[i] = drift[i].Mul(graph.Apply(graph.Min, slack, x.Graph.Constant(1)).Detach())
-		}
-		return m.Equations.Euler(x, dt, dW, drift, diffusion)
-	}
+// Scheme returns the step that the model was trained with.
+func (m *Model) Scheme() dynamics.Scheme {
+	return dynamics.Scheme{Equations: m.Equations, Heun: m.Heun}
 }
 
 // Unknowns returns the names and the values of the named unknowns.

@@ -79,10 +79,10 @@ func newObjective[T kernel.Float](p *problem, pool *parallel.Pool, compile engin
 
 // useData builds the loss on the data, with each row as often as counts says, or once if that is nil.
 func (o *objective[T]) useData(counts []int, key random.Key, schedule optimize.Schedule) {
-	o.useStart(counts)
+	o.starts.use(o.problem, counts)
 	switch data := clouds[T](o.problem, counts); o.Loss {
 	case Auto:
-		o.loss = matching.Blend(o.pool, data, o.Batch, key)
+		o.loss = matching.Blend(o.pool, data, o.Batch, o.starts.even, key)
 	case Marginals:
 		o.loss = matching.Marginals(o.pool, data, o.Batch)
 	case Sliced:

@@ -103,12 +103,12 @@ func (p *problem) locate(ctx context.Context, pool *parallel.Pool, table *format
 	return states
 }
 
-// typical returns states that lie about as the data do.
-func (p *problem) typical(key random.Key) dynamics.Points {
+// typical returns states that lie about as the data do. They take the snapshots in turn.
+func (p *problem) typical() dynamics.Points {
 	const count = 4096
-	points, rng := dynamics.Points{States: make([][]float64, len(p.states[0]))}, key.Rand()
-	for range count {
-		s := rng.IntN(len(p.snapshots))
+	points, rng := dynamics.Points{States: make([][]float64, len(p.states[0]))}, random.Key(0).Rand()
+	for j := range count {
+		s := j % len(p.snapshots)
 		points.Times = append(points.Times, p.legs[s].Start+rng.Float64()*(p.snapshots[s].Time-p.legs[s].Start))
 		for i, at := range p.states[s] {
 			points.States[i] = append(points.States[i], at.centre+at.scale*rng.NormFloat64())

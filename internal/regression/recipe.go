@@ -51,7 +51,7 @@ type Recipe struct {
 
 // complete makes the open choices.
 func (p *problem) complete(system *formula.System) (Structure, error) {
-	plain, networks, dim := p.Loss != Auto, len(system.Networks) > 0 || system.Alignment != nil, len(system.State)
+	plain, networks := p.Loss != Auto, len(system.Networks) > 0 || system.Alignment != nil
 	s := Structure{System: system, Plain: plain, T0: p.snapshots[0].Time, Dt: p.Dt, Generator: p.Generator}
 	if p.T0 != nil && !ensemble.SameTime(*p.T0, s.T0) {
 		if *p.T0 > s.T0 || p.FromData {
@@ -59,17 +59,14 @@ func (p *problem) complete(system *formula.System) (Structure, error) {
 		}
 		s.T0 = *p.T0
 	}
-	times := make([]float64, len(p.snapshots))
-	for i, snapshot := range p.snapshots {
-		times[i] = snapshot.Time
-	}
+	times := p.times()
 	span := times[len(times)-1] - s.T0
 	if span == 0 && (networks || len(system.Unknowns) > 0) {
 		return s, fmt.Errorf("the data are all at t = %g, which says nothing about the dynamics; add another time, or set an earlier t0", s.T0)
 	}
 	steps := min(max(100, 10*(len(times)-1)), 1000)
-	if !plain && system.Diffusion == nil {
-		steps = min(max(40, 2*(len(times)-1)), 1000) // midpoint steps
+	if s.Heun = !plain && system.Diffusion == nil; s.Heun {
+		steps = min(max(40, 2*(len(times)-1)), 1000)
 	}
 	s.Dt = cmp.Or(s.Dt, span/float64(steps), 1)
 	p.legs = dynamics.Legs(s.T0, s.Dt, times)
@@ -80,7 +77,7 @@ func (p *problem) complete(system *formula.System) (Structure, error) {
 		p.units = slices.Repeat([][]spread{slices.Repeat([]spread{{0, 1}}, len(p.data.Names))}, len(times))
 		p.Batch, p.Steps, p.Rate = cmp.Or(p.Batch, 1000), cmp.Or(p.Steps, 10000), cmp.Or(p.Rate, 3e-3)
 	case networks:
-		p.Batch, p.Steps, p.Rate = cmp.Or(p.Batch, 1024), cmp.Or(p.Steps, 3000), cmp.Or(p.Rate, 0.03)
+		p.Batch, p.Steps, p.Rate = cmp.Or(p.Batch, 512), cmp.Or(p.Steps, 3000), cmp.Or(p.Rate, 0.03)
 	default:
 		p.Batch, p.Steps, p.Rate = cmp.Or(p.Batch, 2048), cmp.Or(p.Steps, 3000), cmp.Or(p.Rate, 0.03)
 	}
@@ -106,12 +103,25 @@ func (p *problem) complete(system *formula.System) (Structure, error) {
 	}
 	p.Bits = cmp.Or(p.Bits, p.bits())
 
-	const most = 8 << 30
-	if bytes := float64(dynamics.Steps(p.legs)+3*len(times)) * float64(dim+system.NoiseDimension) * float64(p.Batch) * float64(p.Bits/8); bytes > most {
+	if bytes := float64(dynamics.Steps(p.legs)+3*len(times)) * p.bytesPerStep(system); bytes > mostBytes {
 		return s, fmt.Errorf("a batch of %d paths of %d steps would take %.0f GB, and the limit is %d GB; raise dt or lower batch",
-			p.Batch, dynamics.Steps(p.legs), bytes/(1<<30), most>>30)
+			p.Batch, dynamics.Steps(p.legs), bytes/(1<<30), mostBytes>>30)
 	}
 	return s, nil
+}
+
+// mostBytes bounds the memory of a batch of paths.
+const mostBytes = 8 << 30
+
+func (p *problem) bytesPerStep(system *formula.System) float64 {
+	return float64(len(system.State)+system.NoiseDimension) * float64(p.Batch) * float64(p.Bits/8)
+}
+
+func (p *problem) times() (times []float64) {
+	for _, snapshot := range p.snapshots {
+		times = append(times, snapshot.Time)
+	}
+	return times
 }
 
 func (p *problem) completeFlock(t0 float64, times []float64) *flock.Velocity {
@@ -123,8 +133,8 @@ func (p *problem) completeFlock(t0 float64, times []float64) *flock.Velocity {
 			v.Hidden = []int{128, 128, 128}
 		}
 	} else {
-		n.Particles, n.Times, n.Weight = cmp.Or(n.Particles, min(64, p.Batch/2)), cmp.Or(n.Times, 8), cmp.Or(n.Weight, 1)
-		n.Neighbours, n.Unbiased = cmp.Or(n.Neighbours, p.Batch-n.Particles), true
+		n.Particles, n.Times, n.Weight = cmp.Or(n.Particles, 64), cmp.Or(n.Times, 8), cmp.Or(n.Weight, 1)
+		n.Unbiased = true
 		if v.Hidden == nil {
 			v.Hidden = []int{32, 32}
 		}
@@ -137,7 +147,8 @@ func (p *problem) completeFlock(t0 float64, times []float64) *flock.Velocity {
 			v.Frame[i] = v.Follow(times, centres, scales)
 		}
 	}
-	p.Batch = max(p.Batch, n.Particles+n.Neighbours)
+	p.Batch = max(p.Batch, n.Neighbours)
+	n.Neighbours = p.Batch
 	return v
 }
 

@@ -22,8 +22,8 @@ type sampler[T kernel.Float] struct {
 	chunks  []chunk[T]
 	workers func(worker int) *worker[T]
 	draws   []symbolic.Draw
-	limits  []T               // beyond which a coordinate has diverged
-	start   matching.Cloud[T] // the stored starting points
+	limits  []T // beyond which a coordinate has diverged
+	starts  *starts[T]
 
 	observed []matching.Cloud[T] // at each snapshot
 	seen     [][]T               // at each snapshot, 0 for a path that is masked or has diverged
@@ -60,16 +60,20 @@ const (
 )
 
 func newSampler[T kernel.Float](p *problem, pool *parallel.Pool, compile engine.Compiler[T], batch, leastChunk int) *sampler[T] {
-	s, dim := &sampler[T]{problem: p, pool: pool}, len(p.model.System.State)
+	s, dim := &sampler[T]{problem: p, pool: pool, starts: newStarts[T](p, batch)}, len(p.model.System.State)
 	chunks, reach := engine.Split(batch, random.Block, leastChunk), pooled(p.states)
 	most := chunks[0].Samples + random.Block
 	for _, r := range reach {
 		s.limits = append(s.limits, T(1e6*(math.Abs(r.centre)+r.scale)))
 	}
-	if p.model.Plain {
-		reach = nil
+	scheme := p.model.Scheme()
+	if !p.model.Plain {
+		// A step may bring a far path back to the data, but a stiff drift may not throw it out further.
+		scheme.Reach = func(i int, x *graph.Node) *graph.Node {
+			return graph.Apply(graph.Abs, x.Shift(-reach[i].centre)).Shift(reach[i].scale)
+		}
 	}
-	rollout := dynamics.NewRollout(compile, p.model.System, p.model.scheme(reach), p.legs, chunks)
+	rollout := dynamics.NewRollout(compile, scheme, p.legs, chunks)
 	observe, draws, _ := p.observer() // newProblem has checked it
 	observe.Samples, s.draws = most, draws
 	observer := compile(observe)
@@ -99,19 +103,7 @@ func newSampler[T kernel.Float](p *problem, pool *parallel.Pool, compile engine.
 		s.observed, s.seen = append(s.observed, matching.NewCloud[T](len(p.data.Names), batch)), append(s.seen, make([]T, batch))
 	}
 	s.forwardTask = s.forward
-	s.useStart(nil)
 	return s
-}
-
-// useStart takes each stored starting point as often as counts says, or once if that is nil.
-func (s *sampler[T]) useStart(counts []int) {
-	points := repeat(rowsOf(s.snapshots[0]), counts)
-	s.start = matching.NewCloud[T](len(s.model.Start), len(points))
-	for i, column := range s.model.Start {
-		for j, point := range points {
-			s.start.Row(i)[j] = T(column[point])
-		}
-	}
 }
 
 // sample fills observed and seen. A backward pass may follow only if record is set.
@@ -123,11 +115,9 @@ func (s *sampler[T]) sample(params []T, key random.Key, record bool) {
 func (s *sampler[T]) forward(worker, task int) {
 	w, c, key := s.workers(worker), &s.chunks[task], s.key.Split(startKey)
 	if w.generator == nil {
-		matching.Cloud[T]{View: c.State(0), Dim: s.start.Dim, Count: c.Samples}.Pick(s.start, key, c.First, w.picks)
+		s.starts.pick(c.State(0), key, c.Chunk, w.picks)
 	} else {
-		for i := range s.limits {
-			random.Normal(engine.Row(c.z, i, c.Samples), key, uint64(i), c.First, 1)
-		}
+		s.starts.normal(c.z, key, c.Chunk, w.picks)
 		w.generator.Bind(s.params, nil)
 		w.generator.Forward(s.generating(w, c, c.State(0)))
 	}

@@ -2,7 +2,6 @@ package regression
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/driftline/driftline/internal/graph"
@@ -38,10 +37,11 @@ func initialise[T kernel.Float](ctx context.Context, p *problem, pool *parallel.
 	for i := range m.units.Centre.Rows {
 		w.Of(m.units.Centre)[i], w.Of(m.units.Scale)[i] = p.states[0][i].centre, p.states[0][i].scale
 	}
-	if err := m.Equations.StandardizeInputs(ctx, pool, w, p.typical(key.Derive("typical"))); err != nil {
+	if err := m.Equations.StandardizeInputs(ctx, pool, w, p.typical()); err != nil {
 		return nil, err
 	}
 	g := newGauge[T](p, pool, key.Derive("gauge"))
+	g.approach()
 	for _, f := range m.Equations.Functions {
 		g.scaleOutputs(f, key.Derive("outputs"))
 	}
@@ -104,7 +104,7 @@ func (t *tuned[T]) scatter(key random.Key) {
 		t.gauge.measure(r, t.Values, t.held)
 		for i, unit := range r.units {
 			if at := r.offset + i; at < raw.Offset+raw.Size() && at != t.held {
-				t.Values[at] += min(unit, max(math.Abs(t.Values[at]), 1)) * rng.NormFloat64() / 2
+				t.Values[at] += min(unit, t.gauge.sampler.model.magnitude(t.Values, at)) * rng.NormFloat64() / 2
 			}
 		}
 	}

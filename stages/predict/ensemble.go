@@ -59,7 +59,7 @@ func (p *Predict) ensemble(ctx context.Context, env *stage.Env, table *formats.T
 		}
 	}
 	columns, err := dynamics.Simulation{
-		Equations: model.Equations, Params: model.Weights.Values, Legs: legs, Key: key.Derive("noise"),
+		Scheme: model.Scheme(), Params: model.Weights.Values, Legs: legs, Key: key.Derive("noise"),
 		Progress: func(done int) { env.Progress(done, paths, math.NaN()) },
 	}.Run(ctx, pool, start)
 	if divergence := (*dynamics.Divergence)(nil); errors.As(err, &divergence) {

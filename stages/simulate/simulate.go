@@ -77,7 +77,7 @@ func (s *simulate) Run(ctx context.Context, env *stage.Env) (stage.Outputs, erro
 			outputs["velocity"] = ensemble.Grid(s.Times, nil, names, slices.Concat(columns, velocities)).Table()
 		}
 	case s.System.Diffusion != nil:
-		simulation := dynamics.Simulation{Equations: equations, Legs: s.legs(), Key: key.Derive("noise"), Progress: progress(s.paths())}
+		simulation := dynamics.Simulation{Scheme: dynamics.Scheme{Equations: equations}, Legs: s.legs(), Key: key.Derive("noise"), Progress: progress(s.paths())}
 		columns, err = simulation.Run(ctx, pool, start)
 	default:
 		columns, err = ode.Solve(ctx, pool, ode.Problem{

@@ -51,7 +51,7 @@ type trainEnsemble struct {
 
 type newton struct {
 	Particles  int     `attr:"particles" min:"1" max:"1e5" doc:"Members whose acceleration is tested at each time. The default is 64, and 16 in the plain method."`
-	Neighbours int     `attr:"neighbours" min:"2" max:"1e6" doc:"Members that pull on them. The batch grows to hold both. The default is the rest of the batch, and 10000 in the plain method."`
+	Neighbours int     `attr:"neighbours" min:"2" max:"1e6" doc:"The whole batch pulls on them, and grows to at least this many. In the plain method the default is 10000."`
 	Times      int     `attr:"times" min:"1" max:"1000" doc:"Times tested at each step. The default is 8, and 10 in the plain method."`
 	Weight     float64 `attr:"weight" default:"1" above:"0" doc:"The weight of this loss beside the distance to the data."`
 	Hidden     []int   `attr:"hidden" min:"1" max:"4096" doc:"The hidden widths of the velocity network. The default is as for the generator."`
