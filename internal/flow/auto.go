@@ -60,11 +60,17 @@ func (p *Problem) LeastSquares(steps int) (recipe Recipe, ok bool) {
 		return recipe, false
 	}
 	recipe = Recipe{Name: "levenberg", Weights: p.Model.Trained, Steps: max(min(int(work/(float64(side)*float64(params)*float64(residuals))), mostSteps), fewestSteps)}
-	if p.System != nil && p.System.Networks == nil {
-		blocks, _ = p.blocks(runs)
-		recipe.Method = p.levenberg(squares.NewJacobian(blocks, params, 0, p.pool))
-	} else {
+	warmSteps := min(20, cmp.Or(steps, mostSteps)/4)
+	switch {
+	case p.System == nil:
 		recipe.Method = p.guided(runs, steps)
+	case p.System.Networks == nil:
+		blocks, _ = p.blocks(runs)
+		jacobian := squares.NewJacobian(blocks, params, 0, p.pool)
+		recipe.Method = p.warmStart(runs, warmSteps, p.levenberg(jacobian), jacobian)
+	default:
+		g := p.guided(runs, steps)
+		recipe.Method = p.warmStart(runs, warmSteps/4, g, g.Jacobian)
 	}
 	return recipe, true
 }

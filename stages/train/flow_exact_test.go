@@ -1,0 +1,122 @@
+package train_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/driftline/driftline/formats"
+	"github.com/driftline/driftline/runner/stage/stagetest"
+)
+
+// flowRecipes has every way of training, each with its data.
+func flowRecipes() map[string]struct {
+	data *formats.Table
+	body string
+} {
+	many := orbitsOf(bent, 3, evenTimes(0, 0.25, 90))
+	return map[string]struct {
+		data *formats.Table
+		body string
+	}{
+		"adam":        {many, smallNVP + smallG + "optimizer = \"adam\"\nsteps = 20"},
+		"lbfgs":       {many, smallNVP + smallG + "optimizer = \"lbfgs\"\nsteps = 45"},
+		"levenberg":   {many, smallNVP + smallG + "optimizer = \"levenberg\"\nsteps = 6"},
+		"carried":     {many, smallNVP + smallG + "steps = 8"},
+		"held out":    {many, smallLA},
+		"warm start":  {many, "system = system.spring\nsteps = 8"},
+		"cycle":       {orbitsOf(bent, 1, evenTimes(0, 0.7, 30)), "steps = 8"},
+		"autoencoder": {many, smallAE + smallLA + "optimizer = \"adam\"\nsteps = 20"},
+	}
+}
+
+func TestFlowBytesSurviveThreadsAndInterruptions(t *testing.T) {
+	for name, recipe := range flowRecipes() {
+		t.Run(name, func(t *testing.T) {
+			unbroken := fitFlow(t, recipe.data, recipe.body)
+			var checkpoint *formats.Table
+			stride := max(len(flowLosses(unbroken))/5, 1)
+			for runs := 1; ; runs++ {
+				ctx, cancel := context.WithCancel(t.Context())
+				env := stagetest.Env(t, 0)
+				env.CPUs, env.Resume = func() int { return 1 }, func() *formats.Table { return checkpoint }
+				env.Checkpoint = func(state *formats.Table) error { checkpoint = state; return nil }
+				env.Progress = func(done, _ int, _ float64) {
+					if done%stride == 0 && done < len(flowLosses(unbroken)) {
+						cancel()
+					}
+				}
+				settings, _ := flowStage(t, recipe.data, recipe.body)
+				outputs, err := stagetest.Try(ctx, settings, env)
+				if cancel(); errors.Is(err, context.Canceled) {
+					continue
+				}
+				if err != nil || runs < 5 || !bytes.Equal(flowBytes(t, outputs), flowBytes(t, unbroken)) {
+					t.Errorf("after %d runs the bytes differ, or the error is %v", runs, err)
+				}
+				return
+			}
+		})
+	}
+}
+
+// L-BFGS moves along the gradient first, and so shows any difference in it.
+func TestFlowEnginesAgree(t *testing.T) {
+	for name, model := range flowModels {
+		var results [2][]float64
+		for i, engine := range []string{"native", "gorgonia"} {
+			fit := fitFlow(t, twistedOrbits(), model+"optimizer = \"lbfgs\"\nsteps = 2\nengine = \""+engine+`"`)
+			results[i] = slices.Clone(flowLosses(fit))
+			for _, column := range fit["model"].Columns {
+				results[i] = append(results[i], column.Values.(formats.Vectors).Data...)
+			}
+		}
+		if !floats.EqualApprox(results[0], results[1], 1e-9) {
+			t.Errorf("%s: the engines differ by %g", name, floats.Distance(results[0], results[1], math.Inf(1)))
+		}
+	}
+}
+
+// If this fails on purpose, raise the version of train_flow, and of predict if the forecasts changed alone.
+func TestFlowResultsArePinned(t *testing.T) {
+	want := map[string][2]float64{
+		"adam":              {0.0774453, 1.9117},
+		"autoencoder model": {3.62532, -0.556945},
+		"autoencoder":       {2.03401, 0.0784486},
+		"carried":           {0.000259236, 1.99658},
+		"components model":  {0.0363412, 0.343716},
+		"cycle":             {0.000417366, 0.994523},
+		"hamiltonian model": {0.0173483, -1.46638},
+		"held out":          {0.0012357, 2.03459},
+		"la alone model":    {0.413545, -1.64188},
+		"lbfgs":             {0.00108759, 2.00693},
+		"levenberg":         {0.00029684, 1.99737},
+		"network model":     {0.000210272, -1.302},
+		"nvp, g model":      {0.151526, -1.6085},
+		"unknowns model":    {0.00196274, -1.25323},
+		"vp alone model":    {0.0797183, -1.41107},
+		"vp, e model":       {0.147713, -1.44777},
+		"warm start":        {0.00385373, 2.10144},
+	}
+	check := func(name string, data *formats.Table, body string) {
+		fit := fitFlow(t, data, body)
+		losses, forecast := flowLosses(fit), stagetest.Run(t, flowForecast(fit, data, nil))["table"].Column("q").(formats.Floats)
+		for i, got := range []float64{losses[len(losses)-1], forecast[len(forecast)-1]} {
+			if !(math.Abs(got/want[name][i]-1) < 1e-4) {
+				t.Errorf("%q: {%.6g, %.6g},", name, losses[len(losses)-1], forecast[len(forecast)-1])
+				break
+			}
+		}
+	}
+	for name, model := range flowModels {
+		check(name+" model", twistedOrbits(), model+"optimizer = \"levenberg\"\nsteps = 2")
+	}
+	for name, recipe := range flowRecipes() {
+		check(name, recipe.data, recipe.body)
+	}
+}
