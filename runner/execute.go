@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -280,33 +278,4 @@ func (e *execution) encode(tables stage.Outputs) ([]store.Output, error) {
 		}
 	}
 	return outputs, nil
-}
-
-// summaryRows is the most rows of a table that a run prints.
-const summaryRows = 12
-
-func summaryOf(table *formats.Table) string {
-	if table.Rows() == 0 {
-		return ""
-	}
-	var text strings.Builder
-	_ = formats.WriteText(&text, table.Slice(0, min(table.Rows(), summaryRows))) // a Builder cannot fail
-	if more := table.Rows() - summaryRows; more > 0 {
-		fmt.Fprintf(&text, "... and %d more rows\n", more)
-	}
-	return text.String()
-}
-
-// tail returns the last lines of a log, indented.
-func tail(path string) string {
-	const mostBytes, mostLines = 8 << 10, 30
-	file, err := os.Open(path)
-	if err != nil {
-		return err.Error()
-	}
-	defer file.Close()
-	_, _ = file.Seek(-mostBytes, io.SeekEnd) // a shorter file stays at its start
-	text, _ := io.ReadAll(file)
-	lines := strings.Split(strings.TrimRight(strings.ToValidUTF8(string(text), "?"), "\n"), "\n")
-	return "  " + strings.Join(lines[max(len(lines)-mostLines, 0):], "\n  ")
 }

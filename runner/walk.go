@@ -40,7 +40,11 @@ func newWalk(pipeline *config.Pipeline, options Options) (*walk, error) {
 	for _, target := range options.Targets {
 		stages, err := pipeline.Select(target)
 		if err != nil {
-			return nil, err
+			output, notAnOutput := pipeline.Find(target)
+			if notAnOutput != nil {
+				return nil, err
+			}
+			stages = []*config.Stage{output.Stage}
 		}
 		for _, s := range stages {
 			named[s.Index] = true

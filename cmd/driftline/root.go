@@ -19,8 +19,15 @@ import (
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "driftline",
-		Short:         "Learn differential equations from data, as cached pipelines",
+		Use:   "driftline",
+		Short: "Learn differential equations from data, as cached pipelines",
+		Long: `Driftline learns differential equations from data, as cached pipelines.
+
+STAGE is a name such as fit, 'fit["0.1"]' or module.study.fit. For run and plan, the name of a
+sweep or a module stands for all its stages.
+
+Results go to standard output, and progress and logs to standard error. The exit status is 0 when
+done, 1 if a stage or check failed, 2 if the pipeline or the call is wrong, and 130 if interrupted.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

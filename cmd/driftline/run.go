@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -18,7 +19,9 @@ func runCommand() *cobra.Command {
 		Use:   "run FILE [STAGE...]",
 		Short: "Bring those stages, or all, up to date",
 		Long: "Bring those stages, or all, up to date, and print the small result tables. " +
-			"Ctrl-C saves a checkpoint of each training, which the same command resumes.",
+			"Ctrl-C saves a checkpoint of each training, which the same command resumes.\n\n" +
+			"With --json it prints one object, also when a stage fails, whose list of stages gives the name, type, status " +
+			"(ran, cached, failed or skipped), seconds, reason, key and output paths of each, and any error and log.",
 		Args: takes(cobra.MinimumNArgs(1)),
 	}
 	var options runner.Options
@@ -37,7 +40,9 @@ func runCommand() *cobra.Command {
 		options.Jobs, options.Log, options.Progress = int(*jobs), display.log, display.update
 		report, err := runner.Run(command.Context(), pipeline, options)
 		display.close()
-		if err != nil {
+		if errors.As(err, new(*fs.PathError)) {
+			return failed(err)
+		} else if err != nil {
 			return err
 		}
 		printFailures(command.ErrOrStderr(), report)
@@ -133,7 +138,9 @@ func planCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "plan FILE [STAGE...]",
 		Short: "Say what would run, and why; changes nothing",
-		Args:  takes(cobra.MinimumNArgs(1)),
+		Long: "Say what would run, and why; changes nothing. A stage is cached, will_run, or waits if that depends on what " +
+			"an upstream stage turns out to produce.",
+		Args: takes(cobra.MinimumNArgs(1)),
 	}
 	var options runner.Options
 	load, asJSON := variableFlags(command), jsonFlag(command)

@@ -49,7 +49,8 @@ func (c converter) whole(target reflect.Value, value cty.Value) error {
 	switch {
 	case !c.field.Single || !value.IsKnown():
 	case kind == reflect.Slice && !isList(value.Type()):
-		value = cty.TupleVal([]cty.Value{value})
+		target.Set(reflect.MakeSlice(target.Type(), 1, 1))
+		return c.store(target.Index(0), value)
 	case kind == reflect.Map && (isOutput || !isMap(value.Type())):
 		value = cty.ObjectVal(map[string]cty.Value{"": value})
 	}
@@ -141,7 +142,7 @@ func (c converter) text(target reflect.Value, value cty.Value) error {
 	case !utf8.ValidString(text):
 		return fmt.Errorf("%q is not valid UTF-8", text)
 	case c.field.OneOf != nil && !slices.Contains(c.field.OneOf, text):
-		return fmt.Errorf("%s cannot be %q.%s", c.field.Name, text, suggestOrList(text, c.field.OneOf))
+		return fmt.Errorf("it cannot be %q.%s", text, suggestOrList(text, c.field.OneOf))
 	}
 	target.SetString(text)
 	return nil
@@ -157,7 +158,7 @@ func (c converter) number(target reflect.Value, value cty.Value) error {
 	switch f := c.field; {
 	case math.IsInf(x, 0):
 		return errors.New("the number must be finite")
-	case x < f.Min || x > f.Max || x <= f.Above || x >= f.Below:
+	case !f.Allows(x):
 		return fmt.Errorf("%v is past the limit: it must be %s", x, f.Bounds())
 	case target.CanFloat():
 		target.SetFloat(cmp.Or(x, 0)) // -0 means 0

@@ -3,6 +3,8 @@ package config
 import (
 	"errors"
 	"reflect"
+	"slices"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -20,12 +22,13 @@ type decoder struct {
 	site stage.Site
 	// formulas is nil for a type that has none.
 	formulas *formula.Scope
+	shared   sharedValues
 	failed   bool
 }
 
 // decodeStage says whether every setting is known and valid.
-func (l *loader) decodeStage(s *Stage, ctx *hcl.EvalContext) bool {
-	d := decoder{report: &l.report, ctx: ctx, site: stage.Site{Dir: s.Dir}}
+func (l *loader) decodeStage(s *Stage, ctx *hcl.EvalContext, shared sharedValues) bool {
+	d := decoder{report: &l.report, ctx: ctx, site: stage.Site{Dir: s.Dir}, shared: shared}
 	body := s.Job.Schema.Body
 	if symbolic, draws := formulasIn(body); symbolic {
 		var let hcl.Expression
@@ -83,7 +86,11 @@ func (d *decoder) body(block *hclsyntax.Block, body *schema.Body, settings refle
 	}
 	for _, f := range body.Fields {
 		if f.Scoped {
-			d.attribute(block, f, settings.FieldByIndex(f.Index), d.scopeOf(settings), "")
+			ctx := d.ctx
+			if block.Body.Attributes[f.Name] != nil {
+				ctx = d.scopeOf(settings)
+			}
+			d.attribute(block, f, settings.FieldByIndex(f.Index), ctx, "")
 		}
 	}
 }
@@ -110,17 +117,7 @@ func (d *decoder) scopeOf(settings reflect.Value) *hcl.EvalContext {
 // attribute treats null as absent, so a condition can leave an attribute at its default.
 func (d *decoder) attribute(block *hclsyntax.Block, f *schema.Field, target reflect.Value, ctx *hcl.EvalContext, pick string) {
 	if attribute := block.Body.Attributes[f.Name]; attribute != nil {
-		var value cty.Value
-		if f.Symbolic {
-			var diags hcl.Diagnostics
-			value, diags = d.formulas.Value(attribute.Expr)
-			if d.add(diags...); diags.HasErrors() {
-				value = cty.DynamicVal
-			}
-		} else {
-			value = d.eval(attribute.Expr, ctx)
-		}
-		if !value.IsNull() {
+		if value := d.valueOf(attribute, f, ctx); !value.IsNull() {
 			d.set(f, target, value, attribute.Expr.Range(), pick)
 			return
 		}
@@ -131,6 +128,40 @@ func (d *decoder) attribute(block *hclsyntax.Block, f *schema.Field, target refl
 		d.set(f, target, f.Default, block.DefRange(), pick)
 	}
 }
+
+func (d *decoder) valueOf(attribute *hclsyntax.Attribute, f *schema.Field, ctx *hcl.EvalContext) cty.Value {
+	if f.Symbolic {
+		value, diags := d.formulas.Value(attribute.Expr)
+		if d.add(diags...); diags.HasErrors() {
+			return cty.DynamicVal
+		}
+		return value
+	}
+	if value := d.shared[attribute]; value != nil {
+		return value()
+	}
+	return d.eval(attribute.Expr, ctx)
+}
+
+// sharedValues finds the attributes that all instances of a block have in common, to evaluate each once.
+func (r *report) sharedValues(block *hclsyntax.Block, ctx *hcl.EvalContext) sharedValues {
+	shared := sharedValues{}
+	if block.Body.Attributes[schema.ForEach] == nil {
+		return shared
+	}
+	for _, attribute := range block.Body.Attributes {
+		varies := slices.ContainsFunc(attribute.Expr.Variables(), func(reference hcl.Traversal) bool {
+			_, fixed := ctx.Variables[reference.RootName()]
+			return !fixed
+		})
+		if !varies {
+			shared[attribute] = sync.OnceValue(func() cty.Value { return r.eval(attribute.Expr, ctx) })
+		}
+	}
+	return shared
+}
+
+type sharedValues map[*hclsyntax.Attribute]func() cty.Value
 
 func (d *decoder) missing(block *hclsyntax.Block, f *schema.Field, what string) {
 	d.errorf(block.DefRange(), "Missing "+f.Name, "This block needs %s. %s", what, f.Doc)

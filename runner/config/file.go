@@ -173,11 +173,11 @@ func (r *report) checkNames(body *hclsyntax.Body, owner string, attributes, bloc
 
 func (r *report) checkLabels(block *hclsyntax.Block, labels []string) bool {
 	if len(block.Labels) != len(labels) {
-		form := block.Type
+		form := []string{block.Type}
 		for _, label := range labels {
-			form += ` "` + strings.ToUpper(label) + `"`
+			form = append(form, `"`+strings.ToUpper(label)+`"`)
 		}
-		r.errorf(block.DefRange(), "Wrong number of labels", "Write %s { ... }.", form)
+		r.errorf(block.DefRange(), "Wrong number of labels", "Write %s { ... }.", strings.Join(form, " "))
 	}
 	return len(block.Labels) == len(labels)
 }

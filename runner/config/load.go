@@ -49,6 +49,8 @@ type loader struct {
 	byAddress map[string]*Stage
 	programs  map[string]string
 	instances int
+	// repeats is the product of the sizes of the sweeps that are being expanded.
+	repeats float64
 }
 
 // Load reads the pipeline in a file. If anything in it is wrong, the error is an *Error.
@@ -86,7 +88,7 @@ func newLoader(path string, types []stage.Type) (*loader, error) {
 			Path: absolute, Variables: map[string]string{}, Sources: map[string]string{},
 			files: map[string]*hcl.File{}, exported: map[string]Output{},
 		},
-		types: registry, root: root, parsed: map[string]*file{}, byAddress: map[string]*Stage{}, programs: map[string]string{},
+		types: registry, root: root, parsed: map[string]*file{}, byAddress: map[string]*Stage{}, programs: map[string]string{}, repeats: 1,
 	}, err
 }
 
@@ -144,6 +146,10 @@ func (l *loader) parse(path string, named hcl.Range) *hclsyntax.Body {
 func (l *loader) admit(count int, place hcl.Range) bool {
 	within := l.instances <= MaxInstances
 	l.instances += count
+	// The instances of a module may differ in size, so a projection counts only far past the limit.
+	if float64(count)*l.repeats >= 10*MaxInstances {
+		l.instances += MaxInstances
+	}
 	if within && l.instances > MaxInstances {
 		l.errorf(place, "Too many instances", "This takes the pipeline past the limit of %d stages, systems and modules. Split the study into several runs.", MaxInstances)
 	}

@@ -60,14 +60,14 @@ func (m *module) stage(s *symbol, ctx *hcl.EvalContext) cty.Value {
 		return cty.DynamicVal
 	}
 	wellFormed := m.checkBody(s.block, declared.Body, true)
-	seeds := m.seeds()
+	seeds, shared := m.seeds(), m.sharedValues(s.block, ctx)
 	return m.expand(s, ctx, func(name string, ctx *hcl.EvalContext) cty.Value {
 		made := &Stage{
 			Address: m.prefix + name, Job: schema.Job{Schema: declared, Settings: declared.New()},
 			Dir: m.file.dir, Index: len(m.pipeline.Stages), block: s.block,
 		}
 		m.pipeline.Stages, m.byAddress[made.Address] = append(m.pipeline.Stages, made), made
-		sound := m.decodeStage(made, ctx) && wellFormed && m.validate(made)
+		sound := m.decodeStage(made, ctx, shared) && wellFormed && m.validate(made)
 		m.setResources(made, ctx)
 		m.setStream(made, seeds, sound, ctx)
 		if _, declares := made.Job.Settings.(stage.Declarer); declares && !sound {

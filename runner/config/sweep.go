@@ -50,6 +50,8 @@ func (m *module) expand(s *symbol, ctx *hcl.EvalContext, one func(name string, c
 	if !m.admit(len(members), forEach.Expr.Range()) {
 		return cty.DynamicVal
 	}
+	defer func(outer float64) { m.repeats = outer }(m.repeats)
+	m.repeats *= float64(len(members))
 	instances := make(map[string]cty.Value, len(members))
 	for _, member := range members {
 		if m.instances > MaxInstances {

@@ -169,7 +169,7 @@ func (c *collection) remove(f file) (removed bool, err error) {
 	if inUse(f.path) {
 		return false, nil
 	}
-	aside := filepath.Join(c.store.session.dir, "evicted")
+	aside := c.store.session.stem + evictedEnding
 	if err := os.Rename(f.path, aside); err != nil {
 		return false, err
 	}

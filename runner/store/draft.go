@@ -23,9 +23,12 @@ type draft struct {
 	*os.File
 }
 
-func (s *Store) newDraft() (draft, error) {
-	file, err := os.CreateTemp(s.session.dir, "draft")
-	return draft{file}, err
+func (s *Store) newDraft() (d draft, err error) {
+	err = s.session.temporary(func(dir string) (err error) {
+		d.File, err = os.CreateTemp(dir, "draft")
+		return err
+	})
+	return d, err
 }
 
 // publish gives the draft its final name, or removes it. The folder is not synced: a rename that a

@@ -61,7 +61,7 @@ func (s *Store) Identify(path, extension string) (*Outside, error) {
 		fresh.Seen = s.session.now()
 		fresh.Settled = known && fresh.Seen.Sub(old.Seen) > tick
 		// The ctime can be compared with the store's clock only if they come from one file system.
-		if here, err := SignatureOf(filepath.Join(s.session.dir, ownerFile)); err == nil && here.Device == before.Device {
+		if here, err := SignatureOf(s.session.stem + ownerEnding); err == nil && here.Device == before.Device {
 			fresh.Settled = fresh.Seen.Sub(time.Unix(0, before.Changed)) > tick
 		}
 	}

@@ -5,20 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 )
 
-// A session is one process's time as a writer. Its folder in work/ holds its temporary files, and
-// tells a collector that whatever was used since its start is needed.
+// A session is one process's time as a writer. It tells a collector that whatever was used since
+// its start is needed. Beginning one makes only empty files, so that a full disk can be cleaned.
 type session struct {
-	dir  string
+	// stem, followed by one of the endings below, names each of its files in work/.
+	stem string
 	lock *flock.Flock
-	// host is this machine's name, or empty if locks do nothing here.
-	host string
+	// here is the ending that names this host. Where locks do nothing it names no host.
+	here string
 	// started is on the file system's clock, and began is the same moment on this process's.
 	started, began time.Time
 	// fileMode is read-only, and as private as the umask asks.
@@ -27,10 +31,19 @@ type session struct {
 }
 
 const (
-	// ownerFile is locked while the session lives. Its time is the session's start.
-	ownerFile = "owner"
-	// A session stamps its folder every heartbeat. Where its lock cannot be trusted, it counts as
-	// dead after a silence long enough to outlast a stalled network file system.
+	// ownerEnding is the file that is locked while the session lives. Its time is the start.
+	ownerEnding = ".owner"
+	// hostEnding, and then the host, is made once the lock is held. Its time is the last heartbeat.
+	hostEnding = ".on-"
+	// filesEnding is the folder of drafts and scratch folders.
+	filesEnding = ".files"
+	// evictedEnding is the file that a collector is about to remove.
+	evictedEnding = ".evicted"
+)
+
+// Where a session's lock cannot be trusted, it counts as dead after a silence long enough to
+// outlast a stalled network file system.
+const (
 	heartbeat = 20 * time.Second
 	silence   = 10 * time.Minute
 )
@@ -59,17 +72,17 @@ func (s *Store) hideFromGit() {
 	}
 }
 
-func newSession(dir string) (*session, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+func newSession(stem string) (*session, error) {
+	if err := os.MkdirAll(filepath.Dir(stem), 0o777); err != nil {
 		return nil, err
 	}
-	owner := filepath.Join(dir, ownerFile)
-	s := &session{dir: dir, lock: newLock(owner), done: make(chan struct{})}
+	owner := stem + ownerEnding
+	s := &session{stem: stem, lock: newLock(owner), here: hostEnding, done: make(chan struct{})}
 	if held, _ := s.lock.TryLock(); held && locked(owner) {
-		s.host, _ = os.Hostname()
+		host, _ := os.Hostname()
+		s.here += url.QueryEscape(host)
 	}
-	// The name is written once the lock is held, so a free lock beside a name means a dead owner.
-	err := os.WriteFile(owner+".host", []byte(s.host), 0o666)
+	err := os.WriteFile(stem+s.here, nil, 0o666)
 	var info fs.FileInfo
 	if err == nil {
 		info, err = os.Stat(owner)
@@ -90,8 +103,8 @@ func newLock(path string) *flock.Flock {
 func locked(path string) bool {
 	probe := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	defer probe.Close()
-	free, _ := probe.TryRLock()
-	return !free
+	free, err := probe.TryRLock()
+	return !free && !errors.Is(err, fs.ErrNotExist)
 }
 
 func (s *Store) beat() {
@@ -100,7 +113,7 @@ func (s *Store) beat() {
 	for {
 		select {
 		case <-ticker.C:
-			s.use(s.session.dir)
+			s.use(s.session.stem + s.session.here)
 		case <-s.session.done:
 			return
 		}
@@ -112,48 +125,61 @@ func (s *Store) Close() error { return s.session.end() }
 
 func (s *session) end() error {
 	close(s.done)
-	return errors.Join(s.lock.Close(), removeTree(s.dir))
+	return errors.Join(removeTree(s.stem+filesEnding), s.lock.Close(), os.RemoveAll(s.stem+ownerEnding), os.RemoveAll(s.stem+s.here))
 }
 
-// sweepSessions removes the folders of dead sessions. It returns how many others are live, and the
+// sweepSessions removes the files of dead sessions. It returns how many others are live, and the
 // start of the oldest live one, counting this one.
 func (s *Store) sweepSessions() (others int, horizon time.Time) {
-	horizon = s.session.started
 	work := filepath.Join(s.root, workDir)
 	entries, _ := os.ReadDir(work)
+	sessions := map[string][]string{}
 	for _, entry := range entries {
-		dir := filepath.Join(work, entry.Name())
-		folder, err := os.Stat(dir)
-		if err != nil || dir == s.session.dir {
-			continue
-		}
-		if !s.session.sees(dir, folder.ModTime()) {
-			_ = removeTree(dir) // another sweeper may be at it too
+		id, _, _ := strings.Cut(entry.Name(), ".")
+		stem := filepath.Join(work, id)
+		sessions[stem] = append(sessions[stem], filepath.Join(work, entry.Name()))
+	}
+	delete(sessions, s.session.stem)
+
+	horizon = s.session.started
+	for stem, paths := range sessions {
+		if !s.session.sees(stem, paths) {
+			for _, path := range paths {
+				_ = removeTree(path) // another sweeper may be at it too
+			}
 			continue
 		}
 		others++
-		if owner, err := os.Stat(filepath.Join(dir, ownerFile)); err == nil && owner.ModTime().Before(horizon) {
+		if owner, err := os.Stat(stem + ownerEnding); err == nil && owner.ModTime().Before(horizon) {
 			horizon = owner.ModTime()
 		}
 	}
 	return others, horizon
 }
 
-// sees says whether the session in dir lives. A lock is believed only on the host that took it.
-func (s *session) sees(dir string, heard time.Time) bool {
-	owner := filepath.Join(dir, ownerFile)
-	if host, _ := os.ReadFile(owner + ".host"); s.host != "" && string(host) == s.host {
-		if _, err := os.Stat(owner); err != nil {
-			return false
-		}
-		return locked(owner)
+// sees says whether another session lives. A lock is believed only on the host that took it.
+func (s *session) sees(stem string, paths []string) bool {
+	if s.here != hostEnding && slices.Contains(paths, stem+s.here) {
+		return locked(stem + ownerEnding)
 	}
-	return s.now().Sub(heard) < silence
+	return slices.ContainsFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && s.now().Sub(info.ModTime()) < silence
+	})
+}
+
+// temporary calls create with the session's folder, which it makes if need be.
+func (s *session) temporary(create func(dir string) error) error {
+	dir := s.stem + filesEnding
+	return inFolder(filepath.Join(dir, "file"), func() error { return create(dir) })
 }
 
 // Scratch makes an empty folder, and returns a function that removes it.
 func (s *Store) Scratch() (dir string, remove func(), err error) {
-	dir, err = os.MkdirTemp(s.session.dir, "scratch")
+	err = s.session.temporary(func(parent string) (err error) {
+		dir, err = os.MkdirTemp(parent, "scratch")
+		return err
+	})
 	return dir, func() { _ = removeTree(dir) }, err // what stays goes with the session
 }
 

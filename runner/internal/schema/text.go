@@ -51,7 +51,7 @@ func (j *Job) Text() (string, error) {
 func (b *Body) write(text *bytes.Buffer, encoder *json.Encoder, prefix string, settings reflect.Value) error {
 	for _, f := range b.byName {
 		value := settings.FieldByIndex(f.Index)
-		if absent(value) {
+		if f.absent(value) {
 			continue
 		}
 		text.WriteString(prefix + f.Name + equals)
@@ -69,10 +69,15 @@ func (b *Body) write(text *bytes.Buffer, encoder *json.Encoder, prefix string, s
 	return nil
 }
 
-func absent(value reflect.Value) bool {
+// absent also covers a zero that no user could have written.
+func (f *Field) absent(value reflect.Value) bool {
 	switch value.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Struct:
 		return value.IsZero()
+	case reflect.Int, reflect.Int64, reflect.Float64:
+		return value.IsZero() && !f.Allows(0)
+	case reflect.String:
+		return value.IsZero() && f.OneOf != nil
 	}
 	return false
 }

@@ -99,6 +99,9 @@ func holds(t, leaf reflect.Type) bool {
 	return false
 }
 
+// Allows says whether a number is within the field's bounds.
+func (f *Field) Allows(x float64) bool { return f.Min <= x && x <= f.Max && f.Above < x && x < f.Below }
+
 // Bounds says which numbers a field takes, as in "at least 1 and at most 8", or is empty.
 func (f *Field) Bounds() string {
 	var parts []string

@@ -30,12 +30,12 @@ func Decode(t testing.TB, of stage.Type, body string, inputs map[string]*formats
 // stage.NAME, and whatever the other blocks, such as systems, declare. Paths should be absolute.
 func TryDecode(t testing.TB, of stage.Type, body string, inputs map[string]*formats.Table, blocks ...string) (stage.Stage, error) {
 	t.Helper()
-	source := fmt.Sprintf("stage %q %q {\n%s\n}\n%s\n", of.Name, tested, body, strings.Join(blocks, "\n"))
+	source := fmt.Appendf(nil, "stage %q %q {\n%s\n}\n%s\n", of.Name, tested, body, strings.Join(blocks, "\n"))
 	for name := range inputs {
-		source += fmt.Sprintf("stage %q %q {}\n", given.Name, name)
+		source = fmt.Appendf(source, "stage %q %q {}\n", given.Name, name)
 	}
 	path := filepath.Join(t.TempDir(), "test.hcl")
-	if err := os.WriteFile(path, []byte(source), 0o666); err != nil {
+	if err := os.WriteFile(path, source, 0o666); err != nil {
 		t.Fatal(err)
 	}
 	types := []stage.Type{of, given}
