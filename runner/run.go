@@ -37,6 +37,8 @@ type run struct {
 	ingested memo[string, struct{}]
 	// again says that a stage found an input damaged or changed, so the traversal must be repeated.
 	again atomic.Bool
+
+	exports []Exported
 }
 
 // Run brings the targets up to date. A stage that fails is not an error: see the report. If ctx is
@@ -65,9 +67,10 @@ func Run(ctx context.Context, pipeline *config.Pipeline, options Options) (*Repo
 	for r.again.Store(true); r.again.Swap(false); {
 		r.jobs, r.ingested = memo[store.Key, *store.Record]{}, memo[string, struct{}]{}
 		r.traverse(r.visit)
+		r.export()
 	}
 	r.record(started)
-	return r.report(), nil
+	return &Report{Stages: r.report().Stages, Exports: r.exports}, nil
 }
 
 func (r *run) visit(n *node) (slow func()) {

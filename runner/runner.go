@@ -30,6 +30,8 @@ type Options struct {
 	// KeepGoing runs all that does not depend on a failed stage. Otherwise a failure lets the
 	// running stages finish, and starts no more.
 	KeepGoing bool
+	// Overwrite lets an export replace a file that Driftline did not write, or that was edited since.
+	Overwrite bool
 	// Jobs is the number of CPUs to use, by default all.
 	Jobs int
 	Log  *zap.Logger
@@ -58,6 +60,8 @@ const (
 // A Report lists the targets and all that they need, each after the stages that it reads.
 type Report struct {
 	Stages []*Result `json:"stages"`
+	// Exports lists, after a run, the export blocks whose stages have a result.
+	Exports []Exported `json:"exports,omitzero"`
 }
 
 // Count returns the number of stages with a status.

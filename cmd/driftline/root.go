@@ -34,8 +34,8 @@ done, 1 if a stage or check failed, 2 if the pipeline or the call is wrong, and 
 	cobra.EnableCommandSorting = false
 	root.SetFlagErrorFunc(withUsage)
 	root.AddCommand(
-		runCommand(), planCommand(), showCommand(), pathCommand(), runsCommand(), diffCommand(),
-		validateCommand(), fmtCommand(), graphCommand(), cacheCommand(), stagesCommand(), versionCommand(),
+		runCommand(), planCommand(), showCommand(), pathCommand(), exportCommand(), reportCommand(), runsCommand(), diffCommand(),
+		validateCommand(), fmtCommand(), graphCommand(), cacheCommand(), initCommand(), stagesCommand(), versionCommand(),
 	)
 	return root
 }

@@ -27,6 +27,7 @@ func runCommand() *cobra.Command {
 	var options runner.Options
 	load, asJSON := variableFlags(command), jsonFlag(command)
 	cacheFlag(command, &options.Cache)
+	overwriteFlag(command, &options.Overwrite)
 	flags := command.Flags()
 	flags.BoolVar(&options.Force, "force", false, "rerun the named stages, or all, even if cached")
 	flags.BoolVarP(&options.KeepGoing, "keep-going", "k", false, "after a failure, run all that does not depend on it")
@@ -51,8 +52,9 @@ func runCommand() *cobra.Command {
 		} else {
 			err = printSummary(command.OutOrStdout(), report, time.Since(started))
 		}
+		err = errors.Join(err, printExports(command.ErrOrStderr(), report.Exports))
 		if count := report.Count(runner.Failed); count > 0 {
-			return failed(errors.New(counted(count, "stage") + " failed"))
+			return errors.Join(err, failed(errors.New(counted(count, "stage")+" failed")))
 		}
 		return err
 	}

@@ -28,12 +28,20 @@ func outputCommand(name, short string, act func(io.Writer, *runner.Artifact) err
 		if err == nil {
 			err = failed(act(command.OutOrStdout(), artifact))
 		}
-		if errors.Is(err, runner.ErrStale) || errors.Is(err, store.ErrDamaged) {
-			return failed(fmt.Errorf("%w. Run the pipeline first, with the same variables", err))
-		}
-		return err
+		return outputError(err)
 	}
 	return command
+}
+
+// outputError tells an output that cannot be had or written from one that was wrongly asked for.
+func outputError(err error) error {
+	switch {
+	case errors.Is(err, runner.ErrStale), errors.Is(err, store.ErrDamaged):
+		return failed(fmt.Errorf("%w. Run the pipeline first, with the same variables", err))
+	case errors.Is(err, runner.ErrNotWritten):
+		return failed(err)
+	}
+	return err
 }
 
 func pathCommand() *cobra.Command {

@@ -97,6 +97,9 @@ func (s *scale) value(fraction float64) float64 {
 	return x
 }
 
+// tickSpacing is the least distance between labelled ticks.
+const tickSpacing = vg.Length(16)
+
 // style makes a gonum axis, which runs from 0 to 1, show the scale.
 func (s *scale) style(axis *plot.Axis, length vg.Length, horizontal bool) {
 	axis.Min, axis.Max, axis.Padding = 0, 1, 0
@@ -104,7 +107,7 @@ func (s *scale) style(axis *plot.Axis, length vg.Length, horizontal bool) {
 	axis.Label.Text, axis.Label.Padding = fit(s.Label, labelText, length+30), 2
 	axis.Label.TextStyle, axis.Tick.Label.Font, axis.Tick.Label.Handler, axis.Tick.Label.Color = labelText, tickText.Font, tickText.Handler, ink
 
-	count := int(length / 24)
+	count := int(length / tickSpacing)
 	ticks := s.ticks(count)
 	for ; horizontal && s.Names == nil && count > 2 && crowded(ticks, length); count-- {
 		ticks = s.ticks(count - 1)
@@ -135,11 +138,10 @@ func crowded(ticks []plot.Tick, length vg.Length) bool {
 
 // ticks returns about count labelled ticks, or fewer, at their fractions.
 func (s *scale) ticks(count int) []plot.Tick {
-	count = max(count, 2)
-	switch {
-	case s.Names != nil:
-		return s.nameTicks(2 * count)
-	case s.Log && s.high-s.low > 0.7:
+	if s.Names != nil {
+		return s.nameTicks(max(count*3/2, 1))
+	}
+	if count = min(max(count, 2), 9); s.Log && s.high-s.low > 0.7 {
 		return s.logTicks(count)
 	}
 	low, high := s.value(0), s.value(1)

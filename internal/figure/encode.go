@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"context"
 	"image"
-	"image/color"
 	"image/gif"
 	"image/png"
 	"math"
 	"strings"
 
+	scaling "golang.org/x/image/draw"
+	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
@@ -47,8 +48,18 @@ func (f *Figure) PNG() ([]byte, error) {
 func (f *Figure) raster(dpi int) image.Image {
 	s := f.layOut()
 	canvas := vgimg.NewWith(vgimg.UseWH(s.width, s.height), vgimg.UseDPI(dpi))
-	s.draw(draw.New(canvas))
+	s.draw(draw.New(crisp{canvas}))
 	return canvas.Image()
+}
+
+// crisp places images on whole dots. vgimg would interpolate, which blurs them and takes most of the time.
+type crisp struct{ *vgimg.Canvas }
+
+func (c crisp) DrawImage(place vg.Rectangle, picture image.Image) {
+	_, height := c.Size()
+	dot := func(length vg.Length) int { return int(math.Round(length.Dots(c.DPI()))) }
+	target := image.Rect(dot(place.Min.X), dot(height-place.Max.Y), dot(place.Max.X), dot(height-place.Min.Y))
+	scaling.NearestNeighbor.Scale(c.Image(), target, picture, picture.Bounds(), scaling.Over, nil)
 }
 
 // GIF draws figures of one layout as the frames of a grey movie that loops.
@@ -65,7 +76,7 @@ func GIF(ctx context.Context, frames []*Figure) ([]byte, error) {
 			grey.Pix[i] = uint8(math.Round(float64(drawn.Pix[4*i+1]) * (greys - 1) / 0xff))
 		}
 		movie.Image, movie.Delay = append(movie.Image, grey), append(movie.Delay, hundredths)
-		movie.Config = image.Config{ColorModel: color.Model(palette), Width: grey.Rect.Dx(), Height: grey.Rect.Dy()}
+		movie.Config = image.Config{ColorModel: palette, Width: grey.Rect.Dx(), Height: grey.Rect.Dy()}
 	}
 	var file bytes.Buffer
 	err := gif.EncodeAll(&file, movie)

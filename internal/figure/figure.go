@@ -29,6 +29,8 @@ type Panel struct {
 	Aspect float64
 	// Bare leaves out the axes, but for the label of Y, as for a frame of a movie.
 	Bare bool
+	// Ruled draws a faint line across at each labelled tick of Y.
+	Ruled bool
 }
 
 // A Mark is a Line, Band, Whiskers, Points, Arrows or Heat.
@@ -195,6 +197,13 @@ func (s *sheet) draw(canvas draw.Canvas) {
 }
 
 func (c cell) draw(data draw.Canvas) {
+	if c.Ruled {
+		for _, tick := range c.axes.Y.Tick.Marker.Ticks(0, 1) {
+			if y := data.Y(tick.Value); !tick.IsMinor() {
+				data.StrokeLine2(draw.LineStyle{Color: rgb(0xe4e4e4), Width: 0.5}, data.Min.X, y, data.Max.X, y)
+			}
+		}
+	}
 	for _, mark := range c.Marks {
 		mark.draw(area{data, c.x, c.y})
 	}

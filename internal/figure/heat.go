@@ -114,7 +114,7 @@ type colourBar struct {
 const barGap, barWidth = vg.Length(6), vg.Length(7)
 
 func newColourBar(heat Heat, height vg.Length) *colourBar {
-	bar := &colourBar{ramp: heat.Ramp, label: fit(heat.Label, labelText, height), ticks: heat.scale().ticks(int(height / 24))}
+	bar := &colourBar{ramp: heat.Ramp, label: fit(heat.Label, labelText, height), ticks: heat.scale().ticks(int(height / tickSpacing))}
 	for _, tick := range bar.ticks {
 		bar.tickWidth = max(bar.tickWidth, tickText.Width(tick.Label))
 	}

@@ -36,6 +36,7 @@ var blockTypes = map[string]struct {
 	"stage":    {stageKind, []string{"type", "name"}},
 	"module":   {moduleKind, []string{"name"}},
 	"output":   {outputKind, []string{"name"}},
+	"export":   {exportKind, []string{"path"}},
 }
 
 type symbolName struct{ kind, name string }
@@ -111,7 +112,7 @@ func (l *loader) declare(f *file, s *symbol) {
 		l.errorf(s.place, "Duplicate name", "%s is already declared on line %d. Rename one of them.", s.symbolName, first.place.Start.Line)
 		return
 	}
-	if s.kind != seedKind && !hclsyntax.ValidIdentifier(s.name) {
+	if s.kind != seedKind && s.kind != exportKind && !hclsyntax.ValidIdentifier(s.name) {
 		l.errorf(s.place, "Invalid name", "A name starts with a letter, and holds only letters, digits, underscores and dashes.")
 	}
 	if s.kind == stageKind && (s.name == stageKind || s.name == moduleKind) {

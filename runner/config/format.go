@@ -2,12 +2,12 @@ package config
 
 import (
 	"bytes"
-	"errors"
-	"os"
-	"path/filepath"
+	"io"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"github.com/driftline/driftline/runner/internal/replace"
 )
 
 // Format says whether a file is not in the standard layout, and if asked rewrites it. A syntax
@@ -23,29 +23,10 @@ func Format(path string, rewrite bool) (differs bool, err error) {
 	text := l.pipeline.files[path].Bytes
 	formatted := hclwrite.Format(text)
 	if differs = !bytes.Equal(text, formatted); differs && rewrite {
-		err = replace(path, formatted)
+		err = replace.File(path, func(w io.Writer) error {
+			_, err := w.Write(formatted)
+			return err
+		})
 	}
 	return differs, err
-}
-
-// replace goes through a rename, so that a full disk or a kill cannot cost the user a file.
-func replace(path string, text []byte) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".fmt")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(text)
-	if err := errors.Join(err, draft.Chmod(info.Mode()), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }

@@ -86,6 +86,8 @@ func (m *module) evaluate(s *symbol) cty.Value {
 	case outputKind:
 		m.checkNames(s.block.Body, "An output", []string{"value", "description"}, nil)
 		return m.required(s.block, "value", ctx)
+	case exportKind:
+		return m.export(s, ctx)
 	case seedKind:
 		return m.seedText(s.expr, ctx)
 	}

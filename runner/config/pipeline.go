@@ -23,6 +23,8 @@ type Pipeline struct {
 	Path string
 	// Stages has each stage after those that it reads.
 	Stages []*Stage
+	// Exports holds the export blocks.
+	Exports []Export
 	// Variables holds the value of each of the file's variables, as HCL.
 	Variables map[string]string
 	// Sources holds the text of every HCL file that was read, by absolute path.

@@ -19,6 +19,8 @@ type Type struct {
 	Random bool
 	// Heavy says that the stage uses several CPUs, or is worth a cluster job.
 	Heavy bool
+	// Verdict says that the point of the stage is whether it succeeds. A report lists it among the checks.
+	Verdict bool
 	// Outputs has the main output first. If empty, there is one output, named table.
 	Outputs []Output
 	// New returns a pointer to a zero settings struct.
@@ -34,7 +36,8 @@ type Output struct {
 	File string
 	// Optional says that some runs leave it out. A stage that reads it then fails, quoting Doc.
 	Optional bool
-	// Summary marks a small table that is printed when a run ends and compared by diff.
+	// Summary marks a small table that is printed when a run ends and compared by diff. A report
+	// shows it too: as lines of text, if it has one column and that is text.
 	Summary bool
 }
 

@@ -40,12 +40,16 @@ type RunStage struct {
 	Error string `json:"error,omitzero"`
 }
 
-// runDir tells pipelines apart by their path from the cache, which survives moving both.
-func (s *Store) runDir(pipeline string) string {
-	if relative, err := filepath.Rel(s.root, pipeline); err == nil {
-		pipeline = relative
+// keyOfPath tells files apart by their path from the cache, which survives moving both.
+func (s *Store) keyOfPath(path string) Key {
+	if relative, err := filepath.Rel(s.root, path); err == nil {
+		path = relative
 	}
-	return filepath.Join(s.root, runsDir, KeyOf(pipeline).String())
+	return KeyOf(path)
+}
+
+func (s *Store) runDir(pipeline string) string {
+	return filepath.Join(s.root, runsDir, s.keyOfPath(pipeline).String())
 }
 
 // SaveRun records a run of the pipeline at an absolute path. One that computed nothing and used the

@@ -19,6 +19,7 @@ var Check = stage.Type{
 	Name:    "check",
 	Doc:     "Fails the run, showing the rows, unless every row meets a condition. A table with no rows fails too.",
 	Version: 1,
+	Verdict: true,
 	Engine:  engine.Version,
 	Outputs: []stage.Output{{Name: "table", Doc: "The input, so that other stages can wait for the check."}},
 	New:     func() stage.Stage { return new(check) },

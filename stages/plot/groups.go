@@ -95,6 +95,12 @@ func (s set) paths() []group {
 	return []group{{rows: upTo(s.Rows())}}
 }
 
+// hasFewPaths says whether there are several, but so few that each can have a colour.
+func (s set) hasFewPaths() bool {
+	count := len(s.paths())
+	return 1 < count && count <= 6
+}
+
 // A moment is the part of each set at one time. Sets with no rows then are left out.
 type moment struct {
 	title string

@@ -53,8 +53,12 @@ func (d *drawing) movie() error {
 	}
 	d.Columns = min(len(times), mostStills)
 	for row := range films {
-		for _, frame := range d.frames[:d.Columns] {
-			d.Panels = append(d.Panels, frame.Panels[row])
+		for column, frame := range d.frames[:d.Columns] {
+			still := *frame.Panels[row]
+			if column > 0 {
+				still.Y.Label = ""
+			}
+			d.Panels = append(d.Panels, &still)
 		}
 	}
 	return nil

@@ -101,6 +101,8 @@ func (d *drawing) split(kind string) error {
 		_, by = d.sweepColumns()
 	} else if by == "" && d.lead.Column(keyColumn) != nil && !strings.EqualFold(d.X, keyColumn) {
 		by = keyColumn
+	} else if by == "" && kind == "series" && len(d.sets) == 1 && d.lead.hasFewPaths() {
+		by = idColumn
 	}
 	var references, sets []set
 	for _, s := range d.sets {
@@ -123,7 +125,7 @@ func (d *drawing) split(kind string) error {
 	for i := range sets {
 		sets[i].Pen = figure.NewPen(sets[i].Label, i, len(sets))
 		// Without dashes, the last of a few matching curves would hide the others.
-		if len(sets) <= 3 && kind != "history" && kind != "sweep" {
+		if len(sets) <= 3 && kind != "history" && kind != "sweep" && by != idColumn {
 			sets[i].Pen = sets[i].Dashed(i)
 		}
 	}

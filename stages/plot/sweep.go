@@ -12,7 +12,10 @@ import (
 	"github.com/driftline/driftline/runner/stage"
 )
 
-const medianSuffix = "_median"
+const (
+	medianSuffix = "_median"
+	seedAxis     = "seed"
+)
 
 // gridAxes returns the columns that collect made from the keys of a grid.
 func (s set) gridAxes() (names []string) {
@@ -47,7 +50,7 @@ func (s set) factors() []string {
 		factors = []string{keyColumn}
 	}
 	if len(factors) > 1 {
-		factors = slices.DeleteFunc(factors, func(name string) bool { return name == "seed" })
+		factors = slices.DeleteFunc(factors, func(name string) bool { return name == seedAxis })
 	}
 	if s.Column(nameColumn) != nil {
 		factors = slices.Insert(factors, 0, nameColumn)
@@ -79,7 +82,7 @@ func (d *drawing) sweep() error {
 			return err
 		}
 	}
-	candidates := d.lead.statistics()
+	candidates := slices.DeleteFunc(d.lead.statistics(), func(name string) bool { return name == seedAxis || name == keyColumn || name == idColumn })
 	if candidates == nil {
 		others := append(d.lead.factors(), by, "std", "low", "high")
 		candidates = slices.DeleteFunc(d.coordinates(), func(name string) bool { return slices.Contains(others, name) })
@@ -97,7 +100,7 @@ func (d *drawing) sweep() error {
 			return err
 		}
 		panel := d.panel("", x, y)
-		panel.X, panel.Y.Log = axis, x != nameColumn && spansDecades(d.sets, column)
+		panel.X, panel.Ruled, panel.Y.Log = axis, true, x != nameColumn && spansDecades(d.sets, column)
 		for i, s := range d.sets {
 			if s.has(column) {
 				d.addScores(panel, s, cases[i], column)
@@ -135,7 +138,8 @@ func (d *drawing) cases(x string) ([][]group, figure.Axis, error) {
 			}
 		}
 	}
-	axis.Log = !named && spansDecades(d.sets, x)
+	low, high := extent(d.sets, x)
+	axis.Log = !named && low > 0 && high >= 10*low && len(cases[0]) < 10
 	return cases, axis, nil
 }
 

@@ -116,7 +116,7 @@ func (s *trainEnsemble) Run(ctx context.Context, env *stage.Env) (stage.Outputs,
 	if s.Bootstrap > 0 {
 		params.Columns = append(params.Columns, errorBars(values, result.Refits)...)
 	}
-	return stage.Outputs{"model": model, "params": params, "history": result.History}, nil
+	return stage.Outputs{"model": model, "params": params, "history": result.History, "equations": equationsTable(s.System, names, values)}, nil
 }
 
 // errorBars takes Student's interval around each value. Percentiles would need hundreds of refits.

@@ -81,7 +81,8 @@ func (s *flowSettings) train(ctx context.Context, env *stage.Env, pool *parallel
 	}
 	values := read(recipe.Weights())
 	table, err := model.Table()
-	return stage.Outputs{"model": table, "params": paramsTable(loop.Watched, values), "history": history}, err
+	params, equations := paramsTable(loop.Watched, values), equationsTable(s.System, loop.Watched, values)
+	return stage.Outputs{"model": table, "params": params, "history": history, "equations": equations}, err
 }
 
 // trajectories returns the data, for a system in its own coordinates. A network learns them as they were observed.

@@ -3,6 +3,7 @@ package train
 
 import (
 	"github.com/driftline/driftline/formats"
+	"github.com/driftline/driftline/formula"
 	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/engine/gorgonia"
 	"github.com/driftline/driftline/internal/kernel"
@@ -23,6 +24,7 @@ var outputs = []stage.Output{
 	{Name: "model", Doc: "The trained model, for predict."},
 	{Name: "params", Doc: "The learned value of each named unknown.", Summary: true},
 	{Name: "history", Doc: "The loss and each named unknown during training, in at most 1000 rows."},
+	{Name: "equations", Doc: "The system's equations with the learned values filled in. It needs a system.", Summary: true, Optional: true},
 }
 
 func compiler[T kernel.Float](t Training) engine.Compiler[T] {
@@ -38,6 +40,14 @@ func (t Training) betas(first, second float64) [2]float64 {
 		return [2]float64{first, second}
 	}
 	return [2]float64(t.Betas)
+}
+
+// equationsTable is nil without a system.
+func equationsTable(system *formula.System, names []string, values []float64) *formats.Table {
+	if system == nil {
+		return nil
+	}
+	return &formats.Table{Columns: []formats.Column{{Name: "equation", Values: formats.Strings(system.Learned(names, values))}}}
 }
 
 func paramsTable(names []string, values []float64) *formats.Table {
