@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/driftline/driftline/runner"
+	"github.com/driftline/driftline/runner/config"
 	"github.com/driftline/driftline/runner/report"
 )
 
@@ -68,7 +69,7 @@ func reportCommand() *cobra.Command {
 		}
 		missing := 0
 		for _, finding := range findings {
-			if finding.Record == nil {
+			if finding.Record == nil && finding.Status != runner.Failed {
 				missing++
 			}
 		}
@@ -79,6 +80,34 @@ func reportCommand() *cobra.Command {
 		return failed(err)
 	}
 	return command
+}
+
+// verdicts says how the checks of a run went, and how many stages drew a picture.
+func verdicts(pipeline *config.Pipeline, report *runner.Report) string {
+	stages := make(map[string]*config.Stage, len(pipeline.Stages))
+	for _, s := range pipeline.Stages {
+		stages[s.Address] = s
+	}
+	var checks, passed, pictures int
+	for _, result := range report.Stages {
+		s, done := stages[result.Name], result.Record != nil
+		if s.Job.Schema.Verdict {
+			if checks++; done {
+				passed++
+			}
+		}
+		if done && (config.Output{Output: s.Outputs[0]}).PictureType() != "" {
+			pictures++
+		}
+	}
+	var text string
+	if checks > 0 {
+		text += fmt.Sprintf("%d of %s passed.\n", passed, counted(checks, "check"))
+	}
+	if pictures > 0 {
+		text += fmt.Sprintf("driftline report shows %s.\n", counted(pictures, "plot"))
+	}
+	return text
 }
 
 // printExports names the files that a run wrote, and returns the failures of the others.

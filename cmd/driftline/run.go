@@ -50,7 +50,7 @@ func runCommand() *cobra.Command {
 		if *asJSON {
 			err = printJSON(command.OutOrStdout(), report)
 		} else {
-			err = printSummary(command.OutOrStdout(), report, time.Since(started))
+			err = printSummary(command.OutOrStdout(), pipeline, report, time.Since(started))
 		}
 		err = errors.Join(err, printExports(command.ErrOrStderr(), report.Exports))
 		if count := report.Count(runner.Failed); count > 0 {
@@ -102,7 +102,7 @@ func printFailures(w io.Writer, report *runner.Report) {
 // mostTables keeps the summary of a sweep short. Past it the tables of instances are left out.
 const mostTables = 12
 
-func printSummary(w io.Writer, report *runner.Report, took time.Duration) error {
+func printSummary(w io.Writer, pipeline *config.Pipeline, report *runner.Report, took time.Duration) error {
 	var all, single []string
 	for _, result := range report.Stages {
 		if result.Record == nil {
@@ -121,7 +121,7 @@ func printSummary(w io.Writer, report *runner.Report, took time.Duration) error 
 	if len(all) > mostTables && len(single) < len(all) {
 		text = strings.Join(single, "") + counted(len(all)-len(single), "table") + " of sweep instances not shown.\n"
 	}
-	_, err := fmt.Fprintf(w, "%s%s in %s\n", text, tally(report, runner.Ran, runner.Cached, runner.Failed, runner.Skipped), rounded(took))
+	_, err := fmt.Fprintf(w, "%s%s in %s\n", text+verdicts(pipeline, report), tally(report, runner.Ran, runner.Cached, runner.Failed, runner.Skipped), rounded(took))
 	return failed(err)
 }
 

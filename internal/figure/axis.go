@@ -104,7 +104,7 @@ const tickSpacing = vg.Length(16)
 func (s *scale) style(axis *plot.Axis, length vg.Length, horizontal bool) {
 	axis.Min, axis.Max, axis.Padding = 0, 1, 0
 	axis.LineStyle, axis.Tick.LineStyle, axis.Tick.Length = rule, rule, 3
-	axis.Label.Text, axis.Label.Padding = fit(s.Label, labelText, length+30), 2
+	axis.Label.Text, axis.Label.Padding = fit(s.Label, labelText, length+30), 3
 	axis.Label.TextStyle, axis.Tick.Label.Font, axis.Tick.Label.Handler, axis.Tick.Label.Color = labelText, tickText.Font, tickText.Handler, ink
 
 	count := int(length / tickSpacing)
@@ -116,6 +116,9 @@ func (s *scale) style(axis *plot.Axis, length vg.Length, horizontal bool) {
 		if ticks = s.nameTicks(int(length / 9)); crowded(ticks, length) {
 			axis.Tick.Label.Rotation, axis.Tick.Label.XAlign, axis.Tick.Label.YAlign = math.Pi/2, draw.XRight, draw.YCenter
 		}
+	}
+	if horizontal && axis.Tick.Label.Rotation == 0 {
+		axis.Tick.Label.YAlign = draw.YTop - 0.2 // clear of the ticks
 	}
 	axis.Tick.Marker = plot.ConstantTicks(ticks)
 }

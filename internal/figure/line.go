@@ -125,7 +125,7 @@ func (b Band) draw(a area) {
 	upper := simplify(slices.Concat(a.runs(Curve{b.X, b.High})...))
 	slices.Reverse(upper)
 	if outline := slices.Concat(lower, upper); len(outline) > 2 {
-		a.FillPolygon(faded(b.colour, 0.18), a.ClipPolygonXY(outline))
+		a.FillPolygon(faded(b.colour, 0.22), a.ClipPolygonXY(outline))
 	}
 }
 

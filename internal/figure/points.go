@@ -127,7 +127,7 @@ func (w Arrows) nearestToGrid(a area) []int {
 	for row, x := range w.X {
 		i, u := math.Modf(a.x.fraction(x) * arrowsAcross)
 		j, v := math.Modf(a.y.fraction(w.Y[row]) * arrowsAcross)
-		if u >= 0 && v >= 0 && i < arrowsAcross && j < arrowsAcross {
+		if min(i, j, u, v) >= 0 && max(i, j) < arrowsAcross {
 			if cell, distance := int(i)*arrowsAcross+int(j), math.Hypot(u-0.5, v-0.5); distance < distances[cell] {
 				rows[cell], distances[cell] = row, distance
 			}

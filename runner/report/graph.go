@@ -95,7 +95,7 @@ func layersOf(blocks []*block) (layers [][]*node) {
 		if b.Count > 1 {
 			n.Detail += fmt.Sprint(" ×", b.Count)
 		}
-		n.Width = float64(int(letterWidth*float64(max(utf8.RuneCountInString(n.Label), len(n.Detail)*6/7)))) + 22
+		n.Width = float64(int(letterWidth*float64(max(utf8.RuneCountInString(n.Label), (len(n.Detail)*6+6)/7)))) + 22
 		for _, need := range b.needs {
 			n.layer = max(n.layer, trails[need.Index][0].layer+1)
 		}

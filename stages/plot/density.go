@@ -38,7 +38,12 @@ func (d *drawing) density() error {
 			if span == nil {
 				span = d.bulk(m.sets, x, d.XRange)
 			}
-			panel.Add(figure.Line{Pen: s.Pen, Curves: []figure.Curve{histogram(s.numbers(x), span)}})
+			outline, pen := histogram(s.numbers(x), span), s.Pen
+			if s.reference {
+				panel.Add(figure.Band{Pen: pen, X: outline.X, Low: make([]float64, len(outline.X)), High: outline.Y})
+				pen = pen.Thin()
+			}
+			panel.Add(figure.Line{Pen: pen, Curves: []figure.Curve{outline}})
 		}
 	}
 	return nil
@@ -129,7 +134,7 @@ func (b bins) centres() []float64 {
 
 // histogram returns the outline of the bars. Their area is the share of the values that lie in the span.
 func histogram(values, span []float64) (outline figure.Curve) {
-	b := newBins(span, min(max(int(2.5*math.Cbrt(float64(len(values)))), 8), 120))
+	b := newBins(span, min(max(int(2*math.Cbrt(float64(len(values)))), 8), 100))
 	heights := make([]float64, b.count)
 	for _, x := range values {
 		if bin, inside := b.of(x); inside {
