@@ -115,6 +115,9 @@ func (s *scale) style(axis *plot.Axis, length vg.Length, horizontal bool) {
 	if horizontal && s.Names != nil {
 		if ticks = s.nameTicks(int(length / 9)); crowded(ticks, length) {
 			axis.Tick.Label.Rotation, axis.Tick.Label.XAlign, axis.Tick.Label.YAlign = math.Pi/2, draw.XRight, draw.YCenter
+			for i := range ticks {
+				ticks[i].Label += " "
+			}
 		}
 	}
 	if horizontal && axis.Tick.Label.Rotation == 0 {

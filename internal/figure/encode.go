@@ -19,13 +19,13 @@ import (
 // The dots per inch of a PNG and of a GIF.
 const resolution, movieResolution = 200, 120
 
-// portable adds fonts with Liberation Sans's measures, for machines that lack it, and corrects the type
-// that vgsvg gives its PNG images. Text cannot match, since its quotes are escaped.
+// portable adds fonts with Liberation Sans's measures, for machines that lack it, rounds lines as a PNG has
+// them, and corrects the type that vgsvg gives its images. Text cannot match, since its quotes are escaped.
 var portable = []string{
 	`style="font-family:Liberation Sans;`, `style="font-family:Liberation Sans,Arial,Helvetica,sans-serif;`,
 	`href="data:image/jpg;`, `href="data:image/png;`,
 	`<image `, `<image preserveAspectRatio="none" `,
-	`<svg `, `<svg stroke-linejoin="round" `,
+	`<svg `, `<svg stroke-linejoin="round" stroke-linecap="round" `,
 }
 
 // SVG draws the figure, which needs a panel, with its text as text.

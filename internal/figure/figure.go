@@ -173,7 +173,7 @@ func newCell(panel *Panel, data vg.Point) cell {
 
 func (s *sheet) draw(canvas draw.Canvas) {
 	canvas.SetColor(paper)
-	canvas.Fill(canvas.Rectangle.Path())
+	canvas.Fill(canvas.Path())
 	top, middle := s.height-border, s.width/2
 	if s.title != "" {
 		canvas.FillText(titleText, vg.Point{X: middle, Y: top - lineHeight + 2}, clean(s.title))

@@ -36,7 +36,10 @@ func (h Heat) Extent() (low, high float64) {
 // edges returns the bounds of the cells with these centres.
 func edges(centres []float64) []float64 {
 	n := len(centres)
-	if n == 1 {
+	switch n {
+	case 0:
+		return nil
+	case 1:
 		return []float64{centres[0] - 0.5, centres[0] + 0.5}
 	}
 	bounds := make([]float64, n+1)
@@ -76,8 +79,13 @@ const shades = 255
 func (h Heat) draw(a area) {
 	width, height := a.dots()
 	picture := image.NewPaletted(image.Rect(0, 0, width, height), append(h.Ramp.palette(shades), color.Transparent))
-	columns, values := cellsUnder(a.x, h.X, width), h.scale()
-	for y, rows := range cellsUnder(a.y, h.Y, height) {
+	columns, lines, values := cellsUnder(a.x, h.X, width), cellsUnder(a.y, h.Y, height), h.scale()
+	for y, rows := range lines {
+		line := picture.Pix[(height-1-y)*width:][:width]
+		if y > 0 && rows == lines[y-1] {
+			copy(line, picture.Pix[(height-y)*width:])
+			continue
+		}
 		for x, cells := range columns {
 			sum := 0.0
 			for i := cells[0]; i < cells[1]; i++ {
@@ -89,7 +97,7 @@ func (h Heat) draw(a area) {
 			if fraction := values.fraction(sum / float64((cells[1]-cells[0])*(rows[1]-rows[0]))); finite(fraction) {
 				shade = uint8(math.Round(min(max(fraction, 0), 1) * (shades - 1)))
 			}
-			picture.SetColorIndex(x, height-1-y, shade)
+			line[x] = shade
 		}
 	}
 	a.DrawImage(a.Rectangle, picture)

@@ -29,7 +29,7 @@ func keysOf(panels []*Panel) []key {
 			case Line:
 				k.Pen = mark.Pen
 			case Arrows:
-				k.Pen = mark.Pen.Dashed(0)
+				k.Pen = mark.Dashed(0)
 			case Points:
 				k = key{mark.Pen, true}
 			}

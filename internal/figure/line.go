@@ -43,8 +43,11 @@ func (l Line) draw(a area) {
 	for _, stroke := range strokes {
 		if len(stroke) == 1 {
 			a.DrawGlyph(draw.GlyphStyle{Color: l.colour, Radius: 1 + l.width/2, Shape: draw.CircleGlyph{}}, stroke[0])
-		} else {
-			a.StrokeLines(l.stroke(), a.ClipLinesXY(stroke)...)
+		}
+		// The time to rasterise one path grows as the square of its crossings of a row of dots.
+		const longest = 64
+		for from := 0; from < len(stroke)-1; from += longest {
+			a.StrokeLines(l.stroke(), a.ClipLinesXY(stroke[from:min(from+longest+1, len(stroke))])...)
 		}
 	}
 }

@@ -62,10 +62,10 @@ func (a area) drawCloud(curves []Curve, colour color.NRGBA, radius vg.Length) {
 	for i := range palette {
 		palette[i] = color.NRGBA{R: colour.R, G: colour.G, B: colour.B, A: uint8(i * 0xff / (levels - 1))}
 	}
-	picture, clear := image.NewPaletted(image.Rect(0, 0, width, height), palette), 1-min(float64(colour.A)/0xff, 0.95)
+	picture, transparency := image.NewPaletted(image.Rect(0, 0, width, height), palette), 1-min(float64(colour.A)/0xff, 0.95)
 	for i, layers := range spread(counts, width, radius.Dots(resolution)) {
 		if layers > 0 {
-			picture.Pix[i] = uint8(math.Round((levels - 1) * (1 - math.Pow(clear, float64(layers)))))
+			picture.Pix[i] = uint8(math.Round((levels - 1) * (1 - math.Pow(transparency, float64(layers)))))
 		}
 	}
 	a.DrawImage(a.Rectangle, picture)

@@ -86,7 +86,7 @@ func fit(line string, style text.Style, width vg.Length) string {
 
 // wrapWords runs the sentences together, in lines that fit a width.
 func wrapWords(sentences []string, style text.Style, width vg.Length) (lines []string) {
-	for _, word := range strings.Fields(strings.Join(sentences, " ")) {
+	for word := range strings.FieldsSeq(strings.Join(sentences, " ")) {
 		word = fit(word, style, width)
 		if last := len(lines) - 1; last >= 0 && style.Width(lines[last]+" "+word) <= width {
 			lines[last] += " " + word

@@ -22,7 +22,7 @@ func (d *drawing) phase() error {
 	}
 	for _, pair := range pairs {
 		panel, sets := d.panel("", pair[0], pair[1]), d.having(pair[:]...)
-		panel.Aspect, panel.X.Range, panel.Y.Range = 0.9, d.nearReference(sets, pair[0]), d.nearReference(sets, pair[1])
+		panel.Aspect, panel.X.Range, panel.Y.Range = 0.9, d.nearReference(sets, pair[0], d.XRange), d.nearReference(sets, pair[1], d.YRange)
 		for _, s := range sets {
 			panel.Add(s.line(few(d, s.paths(), mostPaths, "paths"), pair[0], pair[1], timeColumn))
 		}
@@ -45,10 +45,10 @@ func (s set) line(paths []group, x, y, order string) figure.Line {
 	return line
 }
 
-// nearReference returns a range about the reference if another set runs so far off as to dwarf it, and else nil.
-func (d *drawing) nearReference(sets []set, column string) []float64 {
-	if len(sets) == 0 || !sets[0].reference {
-		return nil
+// nearReference returns the given range, or one about the reference if another set runs so far off as to dwarf it.
+func (d *drawing) nearReference(sets []set, column string, given []float64) []float64 {
+	if given != nil || len(sets) == 0 || !sets[0].reference {
+		return given
 	}
 	low, high := extent(sets[:1], column)
 	least, most := extent(sets, column)
@@ -77,7 +77,7 @@ func (d *drawing) series() error {
 	for _, y := range d.vertical(x, d.coordinates()) {
 		panel, sets := d.panel("", x, y), d.having(x, y)
 		panel.Y.Log = slices.Contains(errorColumns, y) && spansDecades(sets, y)
-		panel.Y.Range = d.nearReference(sets, y)
+		panel.Y.Range = d.nearReference(sets, y, d.YRange)
 		for _, s := range sets {
 			d.addSeries(panel, s, x, y)
 		}

@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -55,25 +56,33 @@ func (d *drawing) kdeCoordinates() []string {
 	return slices.DeleteFunc(d.coordinates(), func(name string) bool { return name == densityColumn || name == referenceColumn })
 }
 
-// separateReference makes a set of the true values that the inputs carry beside their own. The map leads
+// separateReference makes sets of the true values that the inputs carry beside their own. The map leads
 // from each column to the one that holds its truth.
 func (d *drawing) separateReference(truths map[string]string, label, otherLabel string) {
 	if d.sets[0].reference {
 		return
 	}
-	reference := set{Table: d.lead.Slice(0, d.lead.Rows()), Pen: figure.ReferencePen(label), reference: true}
-	found := false
-	for i, column := range reference.Columns {
-		if truth, ok := truths[column.Name]; ok && d.lead.has(truth) {
-			reference.Columns[i].Values, found = d.lead.Column(truth), true
+	var references []set
+	for i, s := range d.sets {
+		reference := set{Table: s.Slice(0, s.Rows()), Pen: figure.ReferencePen(label), reference: true, of: s.Label}
+		var moved []string
+		for j, column := range reference.Columns {
+			if truth, ok := truths[column.Name]; ok && s.has(truth) {
+				reference.Columns[j].Values, moved = s.Column(truth), append(moved, column.Name)
+			}
+		}
+		if moved == nil {
+			continue
+		}
+		d.sets[i].Label = cmp.Or(s.Label, otherLabel)
+		if !slices.ContainsFunc(references, func(other set) bool { return slices.Equal(other.numbers(moved[0]), reference.numbers(moved[0])) }) {
+			references = append(references, reference)
 		}
 	}
-	if found {
-		if d.lead.Label == "" {
-			d.sets[0].Label = otherLabel
-		}
-		d.sets = slices.Insert(d.sets, 0, reference)
+	if len(references) == 1 {
+		references[0].of = ""
 	}
+	d.sets = append(references, d.sets...)
 }
 
 // bulk returns the given range, or else one that holds a column's values but for far outliers.
@@ -182,8 +191,8 @@ func (d *drawing) densityMaps(x, y string, estimated bool) error {
 		}
 		shareColours(heats, densityColumn)
 		for row, s := range sets {
-			panel := &figure.Panel{Title: joined(s.Label, m.title), X: figure.Axis{Label: x}, Y: figure.Axis{Label: y}, Aspect: 1}
-			if i := slices.IndexFunc(m.sets, func(other set) bool { return other.Label == s.Label && other.reference == s.reference }); i >= 0 {
+			panel := &figure.Panel{Title: joined(s.title(), m.title), X: figure.Axis{Label: x}, Y: figure.Axis{Label: y}, Aspect: 1}
+			if i := slices.IndexFunc(m.sets, func(other set) bool { return other.title() == s.title() && other.reference == s.reference }); i >= 0 {
 				panel.Add(heats[i])
 			}
 			rows[row] = append(rows[row], panel)

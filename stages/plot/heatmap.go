@@ -147,7 +147,7 @@ func (d *drawing) densityOverTime() error {
 	}
 	shareColours(heats, densityColumn)
 	for k, s := range sets {
-		d.panel(s.Label, timeColumn, names[0]).Add(heats[k])
+		d.panel(s.title(), timeColumn, names[0]).Add(heats[k])
 	}
 	return nil
 }

@@ -44,6 +44,9 @@ func (d *drawing) movie() error {
 		}
 		d.frames = append(d.frames, frame)
 	}
+	if low > -high/10 {
+		low = 0 // a prediction's slight undershoot would turn black to grey
+	}
 	for _, frame := range d.frames {
 		for _, panel := range frame.Panels {
 			heat := panel.Marks[0].(figure.Heat)

@@ -149,7 +149,7 @@ func TestPicksThePictureThatSuits(t *testing.T) {
 
 // If this fails, the pictures have changed: raise Plot.Version.
 func TestPinned(t *testing.T) {
-	const version, want = 1, "d3ba75eb37469d18"
+	const version, want = 1, "523369a92e873abe"
 	svg := drawn(t, ramp(9, "step loss a b"), "")["svg"]
 	if got := fmt.Sprintf("%.8x", sha256.Sum256(svg)); got != want || Plot.Version != version {
 		t.Errorf("version %d gives %s", Plot.Version, got)
@@ -165,6 +165,22 @@ func TestNamesStayText(t *testing.T) {
 		if !slices.Contains(texts, want) {
 			t.Errorf("%q is not among the texts (%v)", want, err)
 		}
+	}
+}
+
+func TestEachInputKeepsItsOwnTruth(t *testing.T) {
+	field := func(rows int) stage.Input { return stagetest.Input(ramp(rows, "x drift_x true_drift_x")) }
+	d, err := (&settings{Kind: "auto", Input: map[string]stage.Input{"a": field(3), "b": field(9), "c": field(9)}}).draw(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, mark := range d.Panels[0].Marks {
+		line := mark.(figure.Line)
+		got = append(got, fmt.Sprint(line.Label, slices.Max(line.Curves[0].Y)))
+	}
+	if want := []string{"true5", "true11", "a4", "b10", "c10"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

@@ -21,7 +21,11 @@ type set struct {
 	*formats.Table
 	figure.Pen
 	reference bool
+	// of is the label of the input that a reference came with, where inputs differ in theirs.
+	of string
 }
+
+func (s set) title() string { return joined(s.Label, s.of) }
 
 const mostSets = 200
 
@@ -35,7 +39,7 @@ func (d *drawing) read(ctx context.Context) error {
 		if _, err := network.Kind(table); err == nil {
 			return stage.Problem{Attribute: attribute, Summary: "A model is not a picture", Remedy: "Plot the trainer's history or params, or a prediction."}
 		}
-		s := set{table, pen, attribute == "reference"}
+		s := set{Table: table, Pen: pen, reference: attribute == "reference"}
 		if d.Times != nil {
 			s.Table = s.atTimes(d.Times)
 		}
@@ -97,11 +101,13 @@ func (s set) atTimes(times []float64) *formats.Table {
 // split divides the inputs by a column, and hands out the pens.
 func (d *drawing) split(kind string) error {
 	by := d.By
-	if kind == "sweep" {
+	switch {
+	case kind == "sweep":
 		_, by = d.sweepColumns()
-	} else if by == "" && d.lead.Column(keyColumn) != nil && !strings.EqualFold(d.X, keyColumn) {
+	case by != "":
+	case d.lead.Column(keyColumn) != nil && !strings.EqualFold(d.X, keyColumn):
 		by = keyColumn
-	} else if by == "" && kind == "series" && len(d.sets) == 1 && d.lead.hasFewPaths() {
+	case kind == "series" && len(d.sets) == 1 && d.lead.hasFewPaths():
 		by = idColumn
 	}
 	var references, sets []set
@@ -132,7 +138,7 @@ func (d *drawing) split(kind string) error {
 	if references != nil {
 		sets[0].Label = cmp.Or(sets[0].Label, "estimate")
 	}
-	d.sets, d.lead = append(references, sets...), sets[0]
+	d.sets, d.lead = slices.Concat(references, sets), sets[0]
 	return nil
 }
 
@@ -145,6 +151,9 @@ func (s set) splitBy(column string) (parts []set, err error) {
 	if len(groups) == 0 || len(groups) > mostSets {
 		return nil, stage.Problem{Attribute: "by", Summary: "The rows cannot be told apart by " + strconv.Quote(column),
 			Remedy: fmt.Sprintf("It has %d different values. Choose a column of numbers or text with 1 to %d.", len(groups), mostSets)}
+	}
+	if len(groups) == 1 && column == idColumn {
+		return []set{s}, nil
 	}
 	for _, g := range groups {
 		label := g.label()

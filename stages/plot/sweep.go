@@ -115,7 +115,7 @@ func (d *drawing) sweep() error {
 func (d *drawing) cases(x string) ([][]group, figure.Axis, error) {
 	const mostCases = 2000
 	cases, axis := make([][]group, len(d.sets)), figure.Axis{Label: x}
-	named := x == "" || x == idColumn || slices.ContainsFunc(d.sets, func(s set) bool { return s.Column(x) != nil && !s.has(x) })
+	named := x == "" || x == idColumn || x == keyColumn && d.lead.has("low", "high") || slices.ContainsFunc(d.sets, func(s set) bool { return s.Column(x) != nil && !s.has(x) })
 	places := map[string]int{}
 	for i, s := range d.sets {
 		if cases[i] = s.groups(x); x == "" {
