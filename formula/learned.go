@@ -34,7 +34,9 @@ func (s *System) Learned(names []string, values []float64) []string {
 
 	p := newPrinter(formulas)
 	lines := s.motion(p, formulas)
-	lines = append(lines, p.named...)
+	for _, part := range p.named {
+		lines = append(lines, "where "+part)
+	}
 	tidy := strings.NewReplacer(" + -", " - ", " - -", " + ")
 	for i, line := range lines {
 		lines[i] = tidy.Replace(line)

@@ -37,6 +37,7 @@ type page struct {
 	Checks                     []check
 	Texts                      []text
 	Tables                     []*table
+	MorePictures               int
 	Pictures                   []picture
 	Graph                      graph
 	Blocks                     []*block

@@ -59,7 +59,10 @@ func (p *page) addResults(b *block) error {
 			case artifact == nil:
 			case declared.Summary:
 				err = p.addSummary(b, i, declared.Name, artifact, tables)
-			case isShown(output) && pictures < mostPictures:
+			case !isShown(output):
+			case pictures == mostPictures:
+				p.MorePictures++
+			default:
 				pictures++
 				err = p.addPicture(output, artifact)
 			}
