@@ -56,15 +56,15 @@ stage "train_flow" "vp_pnn" {
   steps     = local.steps
 
   transform "vp" {
-    layers    = var.paper ? 10 : 4
+    layers    = var.paper ? 10 : 12
     sublayers = var.paper ? 3 : 2
-    width     = var.paper ? 50 : 16
+    width     = var.paper ? 50 : 14
     split     = 2
   }
 
   symplectic "g" {
-    layers = var.paper ? 10 : 12
-    width  = var.paper ? 50 : 12
+    layers = var.paper ? 10 : 8
+    width  = var.paper ? 50 : 14
   }
 }
 
@@ -75,15 +75,15 @@ stage "train_flow" "nvp_pnn" {
   steps     = local.steps
 
   transform "nvp" {
-    layers    = var.paper ? 10 : 4
+    layers    = var.paper ? 10 : 8
     sublayers = var.paper ? 3 : 2
     width     = var.paper ? 50 : 8
     split     = 2
   }
 
   symplectic "g" {
-    layers = var.paper ? 10 : 12
-    width  = var.paper ? 50 : 12
+    layers = var.paper ? 10 : 8
+    width  = var.paper ? 50 : 14
   }
 }
 
@@ -96,7 +96,7 @@ stage "train_flow" "vpnn" {
   transform "vp" {
     layers    = var.paper ? 20 : 12
     sublayers = var.paper ? 3 : 2
-    width     = var.paper ? 50 : 14
+    width     = var.paper ? 50 : 16
     split     = 2
   }
 }

@@ -104,11 +104,12 @@ stage "vpt" "forecast_errors" {
   threshold  = 0.02
 }
 
+# Few times, so that the method picks its own steps.
 stage "simulate" "rk45" {
   system = system.predator_prey
   method = "rk45"
   from   = local.starts.three
-  times  = slice(local.times, 0, 1001)
+  times  = linspace(0, 100, 21)
 }
 
 stage "vpt" "rk45_errors" {

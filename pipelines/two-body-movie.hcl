@@ -4,8 +4,8 @@
 variable "seed" { default = 1 }
 
 variable "reels" {
-  default     = 17
-  description = "How many reels of 2000 frames the long forecast has. Each takes 160 MB of the cache."
+  default     = 34
+  description = "How many reels of 1000 frames the long forecast has. Each takes 80 MB of the cache."
 }
 
 variable "paper" {
@@ -29,7 +29,7 @@ locals {
   step   = 0.6
   end    = 100 * local.step
   scale  = var.tiny ? 10 : 50 # pixels to a unit of length
-  length = var.tiny ? 20 : 2000
+  length = var.tiny ? 20 : 1000
   reels  = [for reel in range(var.tiny ? 2 : var.reels) : "reel${reel}"]
 
   times = merge(

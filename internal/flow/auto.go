@@ -35,13 +35,31 @@ type Recipe struct {
 	Weights func() []float64
 }
 
+// Levenberg returns the plain Levenberg-Marquardt method on all the data.
+func (p *Problem) Levenberg() (Recipe, error) {
+	blocks, _ := p.blocks(p.runs)
+	if err := checkLevenbergSize(p.Model.trained, squares.Count(blocks)); err != nil {
+		return Recipe{}, err
+	}
+	method := p.levenberg(squares.NewJacobian(blocks, p.Model.trained, 0, p.pool))
+	return Recipe{Name: "levenberg", Method: method, Steps: mostSteps, Weights: p.Model.Trained}, nil
+}
+
+func (p *Problem) levenberg(problem optimize.Squares) *optimize.Levenberg {
+	l := optimize.NewLevenberg(problem, p.Model.Trained(), p.pool)
+	if e := p.Model.Equations; e != nil {
+		l.Scale(e.Raw.Offset, e.Raw.Size())
+	}
+	return l
+}
+
 // LeastSquares returns the best recipe that rests on Levenberg-Marquardt. There is none if the model is
 // too large for that. Steps is 0 if the recipe may choose when to stop.
 func (p *Problem) LeastSquares(steps int) (recipe Recipe, ok bool) {
 	const (
 		mostSide    = 3000
-		fewestSteps = 150
-		work        = 4e12 // of all the Gram matrices together
+		fewestSteps = 200
+		work        = 6e12 // of all the Gram matrices together
 	)
 	if c := p.cycle(cmp.Or(steps, cycleSteps)); c != nil {
 		return Recipe{Name: "cycle", Method: c, Steps: cycleSteps, Weights: c.weights}, true

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/kernel"
@@ -11,6 +12,9 @@ import (
 )
 
 const carriedWindows = 24
+
+// largestGain is how much a window may magnify an error. Beyond it, first order says little.
+const largestGain = 300
 
 // A carrier adds the errors of long predictions to the residuals of single steps. To first order, such an
 // error is the sum of the single ones, each carried to the end by the model's Jacobians. With those frozen
@@ -50,8 +54,18 @@ func (c *carrier) linearize(step int, jacobian kernel.View[float64]) {
 			leg -= len(c.runs[run])
 		}
 		legs := c.runs[run]
-		length := max(int((shortest+(longest-shortest)*rng.Float64())*float64(len(legs))), 1)
-		c.weigh(w*d, legs[rng.IntN(len(legs)-length+1):][:length])
+		length := func(longest float64) int {
+			return max(int((shortest+(longest-shortest)*rng.Float64())*float64(len(legs))), 1)
+		}
+		if w%2 == 0 {
+			// Forecasts start from a run's last state, where no window can. Going back from it tests the same orbit.
+			window := legs[len(legs)-length(1):]
+			c.weigh(w*d, window)
+			c.reverse(w*d, window)
+		} else {
+			n := length(longest)
+			c.weigh(w*d, legs[rng.IntN(len(legs)-n+1):][:n])
+		}
 	}
 	rows := c.problem.Model.trained
 	c.problem.pool.Run((rows+block-1)/block, func(_, task int) {
@@ -59,9 +73,8 @@ func (c *carrier) linearize(step int, jacobian kernel.View[float64]) {
 	})
 }
 
-// weigh fills the columns of one window. Where errors grow too fast for first order, it ends early.
+// weigh fills the columns of one window. It leaves out the legs whose errors grow too much.
 func (c *carrier) weigh(column int, window []place) {
-	const largestGain = 300
 	d, byStart, weight := c.problem.working.Width, c.jacobian.ByStart, 1/math.Sqrt(float64(len(window)))
 	clear(c.gain)
 	for i := range d {
@@ -70,7 +83,7 @@ func (c *carrier) weigh(column int, window []place) {
 	for k := len(window) - 1; k >= 0 && floats.Norm(c.gain, math.Inf(1)) < largestGain; k-- {
 		clear(c.earlier)
 		for element := range d {
-			position := c.jacobian.Position(window[k].block, window[k].sample, element)
+			position := c.jacobian.Position(window[k].group, window[k].sample, element)
 			for end := range d {
 				gain := c.gain[end*d+element]
 				c.weights.Data[position*c.weights.RowStride+column+end] = weight * gain
@@ -80,6 +93,25 @@ func (c *carrier) weigh(column int, window []place) {
 			}
 		}
 		c.gain, c.earlier = c.earlier, c.gain
+	}
+}
+
+// reverse turns the window just weighed into the error of predicting its first state from its last.
+func (c *carrier) reverse(column int, window []place) {
+	d := c.problem.working.Width
+	var inverse mat.Dense
+	if inverse.Inverse(mat.NewDense(d, d, c.gain)) != nil || !(floats.Norm(inverse.RawMatrix().Data, math.Inf(1)) < 2*largestGain) {
+		return
+	}
+	forward := c.earlier[:d]
+	for _, leg := range window {
+		for element := range d {
+			weights := c.weights.Data[c.jacobian.Position(leg.group, leg.sample, element)*c.weights.RowStride+column:][:d]
+			copy(forward, weights)
+			for i := range weights {
+				weights[i] = floats.Dot(inverse.RawRowView(i), forward)
+			}
+		}
 	}
 }
 

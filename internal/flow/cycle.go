@@ -27,25 +27,26 @@ type cycle struct {
 	series  series
 	guess   float64 // the angle of a tick
 
-	decoder, encoder part
-	correction       network.Tensor // of the angle, over the whole path; the first of the decoder's weights
-	projection       *squares.Projection
-	decoderSteps     int // at most
+	decoder      part[network.MLP]
+	encoder      part[encoder]
+	correction   network.Tensor // of the angle, over the whole path; the first of the decoder's weights
+	projection   *squares.Projection
+	decoderSteps int // at most
 }
 
 // A part is a network that is fitted on weights of its own.
-type part struct {
-	network.MLP
+type part[Net network.MLP | encoder] struct {
+	net     Net
 	weights network.Weights
 	method  *optimize.Levenberg
 	losses  []float64
 }
 
 // step also reports whether the part has little more to gain.
-func (p *part) step(step int) (loss float64, done bool, err error) {
+func (p *part[Net]) step(step int) (loss float64, done bool, err error) {
 	loss, done, err = p.method.Step(step)
 	p.losses = append(p.losses, loss)
-	return loss, done || stalled(p.losses, 20, 0.8), err
+	return loss, done || stalled(p.losses, 30, 0.8), err
 }
 
 // cycle returns nil unless the model and the data suit that method.
@@ -57,8 +58,8 @@ func (p *Problem) cycle(steps int) *cycle {
 	}
 	linear := slices.DeleteFunc(slices.Clone(m.stepper.(*sympNet).shears), func(s shear) bool { return s.matrix == nil })
 	all := p.onlyPath(p.working, m.Clock)
-	count, hidden := min(len(all.ticks), keptStates), chart.decoder.Last().Weights.Offset-chart.decoder.Layers[0].Weights.Offset
-	if len(linear) < 2 || 2*count < 3*m.Transform.Width || max(hidden*count*p.working.Width, m.trained*(count+addedStates)) > mostJacobian {
+	count, params := min(len(all.ticks), keptStates), chart.decoder.Last().Weights.Offset-chart.decoder.Layers[0].Weights.Offset
+	if len(linear) < 2 || 2*count < 3*m.Transform.Width || max(params*count*p.working.Width, m.trained*(count+addedStates)) > mostJacobian {
 		return nil
 	}
 	c := &cycle{
@@ -91,34 +92,34 @@ func (p *Problem) onlyPath(states formats.Vectors, c Clock) (s series) {
 
 func (c *cycle) prepareDecoder() {
 	const (
-		steepness, offCentre = 10, 0.25
+		steepness, offCentre = 12, 0.2
 		firstRidge           = 1e-6
 	)
 	p, d := c.problem, &c.decoder
 	t, dimension, rng := *p.Model.Transform, c.series.states.Width, p.key.Derive("cycle").Rand()
-	c.encoder.MLP = builder{&c.encoder.weights, rng}.dense("encoder", dimension, t.Layers, t.Width, 2)
+	c.encoder.net = builder{&c.encoder.weights, rng, 1}.encoder(t, dimension)
 	c.correction = d.weights.Add("angle", 1, 1)
-	d.MLP = builder{&d.weights, rng}.dense("decoder", 2, t.Layers, t.Width, dimension)
+	d.net = builder{&d.weights, rng, 1}.dense("decoder", 2, t.Layers, t.Width, dimension)
 	for unit := range t.Width {
 		// Each unit is on over an arc of the circle, and the arcs are spread evenly.
 		sin, cos := math.Sincos(2 * math.Pi * float64(unit) / float64(t.Width))
-		copy(d.weights.Of(d.Layers[0].Weights)[2*unit:], []float64{steepness * cos, steepness * sin})
-		d.weights.Of(d.Layers[0].Bias)[unit] = steepness * offCentre * (2*rng.Float64() - 1)
+		copy(d.weights.Of(d.net.Layers[0].Weights)[2*unit:], []float64{steepness * cos, steepness * sin})
+		d.weights.Of(d.net.Layers[0].Bias)[unit] = steepness * offCentre * (2*rng.Float64() - 1)
 	}
 	g := graph.New()
-	tick, hidden := g.Input(1), network.MLP{Layers: d.Layers[:t.Layers-1], Activation: d.Activation}
+	tick := g.Input(1)
 	c.projection = squares.NewProjection(squares.Block{
-		Start: tick, Rest: g.Input(dimension), Residual: d.Activation(hidden.Apply(c.position(tick))), Samples: len(c.series.ticks),
+		Start: tick, Rest: g.Input(dimension), Residual: hidden(d.net, c.position(tick)), Samples: len(c.series.ticks),
 		Fill: func(sample int, inputs []float64) {
 			inputs[0] = c.series.ticks[sample]
 			copy(inputs[1:], c.series.states.Row(sample))
 		},
-	}, &d.weights, d.Last(), p.pool)
+	}, &d.weights, d.net.Last(), p.pool)
 	c.projection.Ridge, d.method = firstRidge, optimize.NewLevenberg(c.projection, c.decoderParams(), p.pool)
 }
 
 func (c *cycle) decoderParams() []float64 {
-	return c.decoder.weights.Values[:c.decoder.Last().Weights.Offset]
+	return c.decoder.weights.Values[:c.decoder.net.Last().Weights.Offset]
 }
 
 // prepareEncoder adds to the data a lap of the decoder's own states, as noisy as the data are, so that the
@@ -132,7 +133,7 @@ func (c *cycle) prepareEncoder() {
 	}
 	both := func(tick, _ *graph.Node) *graph.Node {
 		z := c.position(tick)
-		return graph.Join(z, c.decoder.Apply(z))
+		return graph.Join(z, c.decoder.net.Apply(z))
 	}
 	rows, _ := mapRows(context.Background(), p.pool, c.decoder.weights.Values, both, formats.Vectors{Width: 1, Data: ticks}, nil) // only a context fails it
 	rng, noise := p.key.Derive("noise").Rand(), 2*math.Sqrt(c.noise())
@@ -148,7 +149,7 @@ func (c *cycle) prepareEncoder() {
 	g := graph.New()
 	z, state := g.Input(2), g.Input(c.series.states.Width)
 	e.method = optimize.NewLevenberg(squares.NewJacobian([]squares.Block{{
-		Start: z, Rest: state, Residual: e.Apply(state).Sub(z), Samples: len(ticks),
+		Start: z, Rest: state, Residual: e.net.apply(state).Sub(z), Samples: len(ticks),
 		Fill: func(sample int, inputs []float64) { copy(inputs, rows.Row(sample)) },
 	}}, len(e.weights.Values), 0, p.pool), e.weights.Values, p.pool)
 }
@@ -170,8 +171,8 @@ func (c *cycle) position(tick *graph.Node) *graph.Node {
 func (c *cycle) Step(step int) (float64, bool, error) {
 	if step == 0 || step < c.decoderSteps {
 		loss, done, err := c.decoder.step(step)
-		// A ridge of the size of the noise keeps the decoder smooth off the circle.
-		if c.projection.Ridge = max(0.3*loss, 1e-13); done {
+		// A ridge that follows the noise keeps the decoder smooth off the circle.
+		if c.projection.Ridge = max(loss/20, 1e-13); done {
 			c.decoderSteps = 0
 		}
 		return loss, false, err
@@ -203,7 +204,7 @@ func (c *cycle) weights() []float64 {
 	chart := m.chart.(autoencoder)
 	c.projection.Residuals(c.decoderParams())
 	clear(m.Trained())
-	copy(m.Weights.Values[chart.encoder.Layers[0].Weights.Offset:], c.encoder.weights.Values)
+	copy(m.Weights.Values[chart.encoder.first.Weights.Offset:], c.encoder.weights.Values)
 	copy(m.Weights.Values[chart.decoder.Layers[0].Weights.Offset:], c.decoder.weights.Values[c.correction.Size():])
 	half := math.Sin((c.guess + c.decoder.weights.Of(c.correction)[0]/c.length()) / float64(m.Clock.Substeps) / 2)
 	m.Weights.Of(c.shears[0])[0], m.Weights.Of(c.shears[1])[0] = -half, half

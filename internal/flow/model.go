@@ -9,6 +9,7 @@ package flow
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 
 	"github.com/driftline/driftline/formats"
@@ -98,12 +99,23 @@ type stepper interface {
 type builder struct {
 	*network.Weights
 	rng *rand.Rand
+	// smoothing divides the spread of hidden weights.
+	smoothing float64
 }
 
-// New returns the untrained model of a structure that Complete has accepted.
-func New(s Structure, rng *rand.Rand) *Model {
+// outputSpread is the standard deviation of a module's output weights, which starts it near the identity.
+const outputSpread = 0.01
+
+// hiddenSpread is that of hidden weights. It makes sigmoids bend at different places among standardised
+// states, and not saturate. On exact data, half of it takes several times the steps to the same loss.
+func (b builder) hiddenSpread(inputs int) float64 {
+	return min(1.5, 2/math.Sqrt(float64(inputs))) / b.smoothing
+}
+
+// newModel returns the untrained model of a structure that check has accepted.
+func newModel(s Structure, rng *rand.Rand, smoothing float64) *Model {
 	m := &Model{Structure: s, chart: identity{}, latent: s.Dimension()}
-	b := builder{&m.Weights, rng}
+	b := builder{&m.Weights, rng, smoothing}
 	switch {
 	case s.System != nil:
 		o := b.equation(s, &m.units)
@@ -141,7 +153,7 @@ func Load(table *formats.Table) (*Model, error) {
 	if err := s.check(); err != nil {
 		return nil, fmt.Errorf("the model's structure is damaged: %w", err)
 	}
-	m := New(s, rand.New(rand.NewPCG(0, 0)))
+	m := newModel(s, rand.New(rand.NewPCG(0, 0)), 1)
 	return m, m.Weights.Load(table)
 }
 

@@ -37,7 +37,7 @@ func drawSpecimen(t *rapid.T, s Structure, dimension int) specimen {
 		t.Fatal(err)
 	}
 	rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-	sp := specimen{New(s, rng), t, make([]float64, dimension), 0.25 + rng.Float64()}
+	sp := specimen{newModel(s, rng, 1), t, make([]float64, dimension), 0.25 + rng.Float64()}
 	for i := range sp.Trained() {
 		sp.Trained()[i] = 0.6*rng.Float64() - 0.3
 	}
@@ -146,7 +146,7 @@ func TestThePapersNetworksHaveItsNumbersOfWeights(t *testing.T) {
 		46720:  {Columns: Columns{Pixels: 40}, Transform: &Network{NVP, 3, 2, 100, 20, 0}, Symplectic: &Network{Gradient, 10, 0, 100, 0, 40}},
 		505316: {Columns: Columns{Pixels: 5000}, Transform: &Network{Autoencoder, 2, 0, 50, 0, 2}, Symplectic: &Network{LinearActivation, 3, 2, 0, 0, 2}},
 	} {
-		if got := len(New(s, rand.New(rand.NewPCG(1, 1))).Trained()); got != want {
+		if got := len(newModel(s, rand.New(rand.NewPCG(1, 1)), 1).Trained()); got != want {
 			t.Errorf("%+v and %+v have %d weights, want %d", s.Transform, s.Symplectic, got, want)
 		}
 	}

@@ -7,9 +7,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/driftline/driftline/internal/engine"
+	"github.com/driftline/driftline/internal/engine/gorgonia"
 	"github.com/driftline/driftline/internal/ensemble"
 	"github.com/driftline/driftline/internal/optimize"
 	"github.com/driftline/driftline/internal/parallel"
+	"github.com/driftline/driftline/internal/squares"
 )
 
 // A workload has the sizes of one of the paper's experiments.
@@ -48,7 +50,9 @@ func (w workload) adam(t testing.TB, threads int) optimize.Method {
 	pool := parallel.NewPool(func() int { return threads })
 	t.Cleanup(pool.Close)
 	p := w.problem(t, pool)
-	return optimize.NewAdam(Objective(p, engine.Native[float32]), p.Model.Trained(), optimize.Schedule{Rate: 1e-3}, [2]float64{0.9, 0.999})
+	adam := optimize.NewAdam(Objective(p, engine.Native[float32]), p.Model.Trained(), optimize.Schedule{Rate: 1e-3}, [2]float64{0.9, 0.999})
+	adam.Share(pool)
+	return adam
 }
 
 func BenchmarkAdamStep(b *testing.B) {
@@ -68,7 +72,8 @@ func BenchmarkAdamStep(b *testing.B) {
 func TestATrainingStepAllocatesNothing(t *testing.T) {
 	pool := parallel.NewPool(func() int { return 1 })
 	small, movie := workloads[0], workloads[4]
-	small.rows, movie.width = 20, 60
+	small.rows, movie.width = 20, 700
+	movie.rows = 9
 	p := small.problem(t, pool)
 	levenberg, _ := p.Levenberg()
 	lbfgs := optimize.NewLBFGS(Objective(p, engine.Native[float64]), p.Model.Trained())
@@ -104,5 +109,25 @@ func TestTheAutoencodersLossIsThePapers(t *testing.T) {
 	}
 	if math.Abs(got/want-1) > 1e-12 {
 		t.Errorf("the loss is %v, want %v", got, want)
+	}
+}
+
+func TestStripsGiveTheGradientOfTheResiduals(t *testing.T) {
+	pool := parallel.NewPool(func() int { return 2 })
+	defer pool.Close()
+	for layers := 1; layers <= 3; layers++ {
+		p := workload{"", 2, 12, 1001, Settings{
+			Transform: &Network{Autoencoder, layers, 0, 5, 0, 3}, Symplectic: &Network{Extended, 2, 0, 3, 0, 2}, Horizon: layers, ReconstructionWeight: 2,
+		}}.problem(t, pool)
+		p.runs[0][3].whole, p.runs[1] = 2, p.runs[1][:2]
+		blocks, _ := p.blocks(p.runs)
+		wantLoss, want := squares.NewGradient(blocks, p.Model.trained, engine.Native[float64], pool).Gradient(0, p.Model.Trained())
+		for _, compile := range []engine.Compiler[float64]{engine.Native[float64], gorgonia.Compile[float64]} {
+			wide := newWideObjective(p, compile)
+			wide.Gradient(0, p.Model.Trained())
+			if loss, got := wide.Gradient(1, p.Model.Trained()); math.Abs(loss/wantLoss-1) > 1e-12 || !floats.EqualApprox(got, want, 1e-11) {
+				t.Errorf("with %d layers the loss is %v, want %v, and the gradient is off by %g", layers, loss, wantLoss, floats.Distance(got, want, 2))
+			}
+		}
 	}
 }

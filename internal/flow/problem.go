@@ -73,7 +73,7 @@ func NewProblem(ctx context.Context, pool *parallel.Pool, key random.Key, data *
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	p.Model = New(s, key.Derive("weights").Rand())
+	p.Model = newModel(s, key.Derive("weights").Rand(), 1)
 	p.Model.setUnits(f)
 	reduce := func(row, _ *graph.Node) *graph.Node { return p.Model.units.reduce(row) }
 	if p.working, err = mapRows(ctx, pool, nil, reduce, states, nil); err != nil {
@@ -150,6 +150,9 @@ func (p *Problem) cutRuns() error {
 
 // Objective returns the loss and its gradient by the model's trained weights.
 func Objective[T kernel.Float](p *Problem, compile engine.Compiler[T]) optimize.Objective[T] {
+	if p.Model.hasAutoencoder() && p.working.Width >= stripWidth {
+		return newWideObjective(p, compile)
+	}
 	blocks, _ := p.blocks(p.runs)
 	return squares.NewGradient(blocks, p.Model.trained, compile, p.pool)
 }

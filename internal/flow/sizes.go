@@ -86,7 +86,7 @@ func (s *Structure) complete() {
 	}
 }
 
-// check returns a Mistake unless New can build the structure.
+// check returns a Mistake unless newModel can build the structure.
 func (s Structure) check() error {
 	dimension := s.Dimension()
 	switch {

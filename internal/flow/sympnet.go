@@ -8,13 +8,6 @@ import (
 	"github.com/driftline/driftline/internal/network"
 )
 
-// The standard deviations of starting weights. Hidden units bend at different places among standardised
-// states, and small outputs start every module near the identity.
-const (
-	hiddenSpread = 0.7
-	outputSpread = 0.01
-)
-
 // A sympNet is a composition of shears of the state (p, q, c). Each adds to p or to q the gradient of a
 // function of the other and of c, and so is symplectic for every c.
 type sympNet struct {
@@ -79,10 +72,10 @@ func (b builder) sympNet(n Network, dimension int) *sympNet {
 
 // gradientModule is K₁ᵀ(a ⊙ σ(K₁x + K₂c + b)): the extended module, or without c the gradient module.
 func (b builder) gradientModule(name string, moves, half, extra, width int) shear {
-	k1, a, bias := b.normal(name+".K", width, half, hiddenSpread), b.normal(name+".a", width, 1, outputSpread), b.normal(name+".b", width, 1, hiddenSpread)
+	k1, a, bias := b.normal(name+".K", width, half, b.hiddenSpread(half+extra)), b.normal(name+".a", width, 1, outputSpread), b.normal(name+".b", width, 1, b.hiddenSpread(1))
 	var k2 network.Tensor
 	if extra > 0 {
-		k2 = b.normal(name+".K2", width, extra, hiddenSpread)
+		k2 = b.normal(name+".K2", width, extra, b.hiddenSpread(half+extra))
 	}
 	return shear{moves: moves, by: func(x, c *graph.Node) *graph.Node {
 		g := x.Graph

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/driftline/driftline/internal/graph"
@@ -74,25 +73,66 @@ func (b builder) invertible(n Network, dimension int) *invertible {
 }
 
 // An autoencoder is a chart whose two directions are separate networks.
-type autoencoder struct{ encoder, decoder network.MLP }
+type autoencoder struct {
+	encoder encoder
+	decoder network.MLP
+}
 
-func (a autoencoder) encode(x, _ *graph.Node) *graph.Node { return a.encoder.Apply(x) }
+// An encoder is a dense network whose first matrix is stored transposed. Like the decoder's last, it then
+// has one row for each coordinate of the data.
+type encoder struct {
+	first network.Dense
+	rest  *network.MLP // nil if the first layer is the only one
+}
+
+func (e encoder) apply(x *graph.Node) *graph.Node {
+	return e.finish(e.first.Weights.Node(x.Graph).MatTVec(x))
+}
+
+// finish takes over from the first matrix product.
+func (e encoder) finish(sum *graph.Node) *graph.Node {
+	if sum = sum.Add(e.first.Bias.Node(sum.Graph)); e.rest == nil {
+		return sum
+	}
+	return e.rest.Apply(sum.Sigmoid())
+}
+
+// hidden returns the input of a network's last layer.
+func hidden(m network.MLP, x *graph.Node) *graph.Node {
+	if m.Layers = m.Layers[:len(m.Layers)-1]; len(m.Layers) == 0 {
+		return x
+	}
+	return m.Activation(m.Apply(x))
+}
+
+func (a autoencoder) encode(x, _ *graph.Node) *graph.Node { return a.encoder.apply(x) }
 func (a autoencoder) decode(z *graph.Node) *graph.Node    { return a.decoder.Apply(z) }
 
 func (b builder) autoencoder(n Network, dimension int) autoencoder {
-	a := autoencoder{b.dense("encoder", dimension, n.Layers, n.Width, n.Latent), b.dense("decoder", n.Latent, n.Layers, n.Width, dimension)}
-	b.Draw(a.encoder.Last().Weights, b.rng, 4/math.Sqrt(float64(a.encoder.Last().Weights.Cols)))
+	a := autoencoder{b.encoder(n, dimension), b.dense("decoder", n.Latent, n.Layers, n.Width, dimension)}
 	b.Draw(a.decoder.Last().Weights, b.rng, outputSpread)
 	return a
+}
+
+func (b builder) encoder(n Network, dimension int) (e encoder) {
+	width := n.Width
+	if n.Layers == 1 {
+		width = n.Latent
+	}
+	e.first = network.Dense{Weights: b.normal("encoder.first.transposed", dimension, width, b.hiddenSpread(dimension)), Bias: b.normal("encoder.first.bias", width, 1, 1)}
+	if n.Layers > 1 {
+		e.rest = new(b.dense("encoder.rest", width, n.Layers-1, width, n.Latent))
+		b.Draw(e.rest.Last().Weights, b.rng, b.hiddenSpread(width))
+	}
+	return e
 }
 
 // dense adds a fully connected network of sigmoids, and draws its hidden layers.
 func (b builder) dense(name string, inputs, layers, width, outputs int) network.MLP {
 	m := b.AddMLP(name, inputs, slices.Repeat([]int{width}, layers-1), outputs, (*graph.Node).Sigmoid)
 	for _, layer := range m.Layers[:layers-1] {
-		// Past a few inputs, the weights shrink so that their sum does not saturate the sigmoid.
-		b.Draw(layer.Weights, b.rng, min(hiddenSpread, 2/math.Sqrt(float64(layer.Weights.Cols))))
-		b.Draw(layer.Bias, b.rng, hiddenSpread)
+		b.Draw(layer.Weights, b.rng, b.hiddenSpread(layer.Weights.Cols))
+		b.Draw(layer.Bias, b.rng, b.hiddenSpread(1))
 	}
 	return m
 }

@@ -37,88 +37,119 @@ func shapeOf(window []leg) shape {
 	return s
 }
 
-// A place is where a window lies among the blocks.
-type place struct{ block, sample int }
+// taus appends the length of each step of a window.
+func (s shape) taus(to []float64, window []leg) []float64 {
+	for _, l := range window {
+		for step := range s.steps {
+			to = append(to, l.tau(step))
+		}
+	}
+	return to
+}
 
-// blocks returns the residuals of every window of at most Horizon legs, and for each run its windows' places.
-func (p *Problem) blocks(runs []run) (blocks []squares.Block, places [][]place) {
-	var shapes []shape
-	var windows [][][]leg
+// follow returns the latent state at the end of each leg.
+func (m *Model) follow(s shape, z, taus *graph.Node) (ends []*graph.Node) {
+	for i, tau := range taus.Elements() {
+		if s.plain {
+			tau = z.Graph.Constant(1)
+		}
+		if z = m.stepper.advance(z, tau); (i+1)%s.steps == 0 {
+			ends = append(ends, z)
+		}
+	}
+	return ends
+}
+
+func rowsOf(window []leg) []int {
+	rows := []int{window[0].from}
+	for _, l := range window {
+		rows = append(rows, l.to)
+	}
+	return rows
+}
+
+// A group is the windows of one shape.
+type group struct {
+	shape
+	windows [][]leg
+}
+
+// A place is where a window lies among the groups.
+type place struct{ group, sample int }
+
+// group sorts every window of at most Horizon legs by its shape, and returns each run's windows' places.
+func (p *Problem) group(runs []run) (groups []group, places [][]place) {
 	found := map[shape]int{}
 	for _, r := range runs {
 		var own []place
-		for legs, i := min(p.Horizon, len(r)), 0; i+legs <= len(r); i++ {
-			s := shapeOf(r[i : i+legs])
-			block, ok := found[s]
+		for legs, first := min(p.Horizon, len(r)), 0; first+legs <= len(r); first++ {
+			window := r[first : first+legs]
+			s := shapeOf(window)
+			i, ok := found[s]
 			if !ok {
-				block, found[s] = len(shapes), len(shapes)
-				shapes, windows = append(shapes, s), append(windows, nil)
+				i, found[s], groups = len(groups), len(groups), append(groups, group{shape: s})
 			}
-			own, windows[block] = append(own, place{block, len(windows[block])}), append(windows[block], r[i:i+legs])
+			own, groups[i].windows = append(own, place{i, len(groups[i].windows)}), append(groups[i].windows, window)
 		}
 		places = append(places, own)
 	}
-	for i, s := range shapes {
-		blocks = append(blocks, p.block(s, windows[i]))
+	return groups, places
+}
+
+// blocks returns a block of residuals for each group.
+func (p *Problem) blocks(runs []run) (blocks []squares.Block, places [][]place) {
+	groups, places := p.group(runs)
+	for _, group := range groups {
+		blocks = append(blocks, p.block(group))
 	}
 	return blocks, places
 }
 
-// block lays out the rest of a window as its starting time, and for each leg its steps' lengths and its end.
-func (p *Problem) block(s shape, windows [][]leg) squares.Block {
+// block lays out a window as its rows, its starting time and its steps' lengths.
+func (p *Problem) block(group group) squares.Block {
 	m, g, dimension := p.Model, graph.New(), p.working.Width
-	perLeg := s.steps + dimension
-	start, rest := g.Input(dimension), g.Input(1+s.legs*perLeg)
-
-	z := m.chart.encode(start, rest.At(0))
-	var predicted, seen []*graph.Node
-	for i := range s.legs {
-		own := rest.Slice(1+i*perLeg, 1+(i+1)*perLeg)
-		for step := range s.steps {
-			tau := own.At(step)
-			if s.plain {
-				tau = g.Constant(1)
-			}
-			z = m.stepper.advance(z, tau)
-		}
-		predicted, seen = append(predicted, z), append(seen, own.Slice(s.steps, perLeg))
+	ends := group.legs * dimension
+	start, rest := g.Input(dimension), g.Input(ends+1+group.legs*group.steps)
+	predicted, seen := m.follow(group.shape, m.chart.encode(start, rest.At(ends)), rest.Slice(ends+1, rest.Width)), []*graph.Node{start}
+	for i := range group.legs {
+		seen = append(seen, rest.Slice(i*dimension, (i+1)*dimension))
 	}
 	return squares.Block{
-		Start: start, Rest: rest, Residual: p.residual(start, predicted, seen), Samples: len(windows),
+		Start: start, Rest: rest, Residual: p.residual(predicted, seen), Samples: len(group.windows),
 		Fill: func(sample int, inputs []float64) {
-			window := windows[sample]
-			inputs = append(append(inputs[:0], p.working.Row(window[0].from)...), p.times[window[0].from])
-			for _, l := range window {
-				for step := range s.steps {
-					inputs = append(inputs, l.tau(step))
-				}
-				inputs = append(inputs, p.working.Row(l.to)...)
+			window := group.windows[sample]
+			for i, row := range rowsOf(window) {
+				copy(inputs[i*dimension:], p.working.Row(row))
 			}
+			group.taus(append(inputs[:dimension+ends], p.times[window[0].from]), window)
 		},
 	}
 }
 
 // residual has the paper's loss as its mean square: the error of θ⁻¹Φθ, or for an autoencoder the error
-// of Φ in latent space plus λ times that of reconstructing both ends.
-func (p *Problem) residual(start *graph.Node, predicted, seen []*graph.Node) *graph.Node {
+// of Φ in latent space plus λ times that of reconstructing both ends. Seen begins with the start.
+func (p *Problem) residual(predicted, seen []*graph.Node) *graph.Node {
 	chart := p.Model.chart
-	var errors []*graph.Node
+	var misses, lost []*graph.Node
 	if !p.Model.hasAutoencoder() {
 		for i, z := range predicted {
-			errors = append(errors, chart.decode(z).Sub(seen[i]))
+			misses = append(misses, chart.decode(z).Sub(seen[i+1]))
 		}
-		return graph.Join(errors...)
+		return graph.Join(misses...)
 	}
-	var lost []*graph.Node
-	for i, x := range append([]*graph.Node{start}, seen...) {
+	for i, x := range seen {
 		z := chart.encode(x, nil)
 		if lost = append(lost, chart.decode(z).Sub(x)); i > 0 {
-			errors = append(errors, predicted[i-1].Sub(z))
+			misses = append(misses, predicted[i-1].Sub(z))
 		}
 	}
-	symplectic, reconstruction := graph.Join(errors...), graph.Join(lost...)
-	weigh := func(part *graph.Node, weight float64) *graph.Node {
-		return part.Scale(math.Sqrt(weight * float64(symplectic.Width+reconstruction.Width) / float64(part.Width)))
-	}
-	return graph.Join(weigh(symplectic, 1), weigh(reconstruction, 2*p.ReconstructionWeight))
+	symplectic, reconstruction := p.autoencoderWeights(len(predicted))
+	return graph.Join(graph.Join(misses...).Scale(math.Sqrt(symplectic)), graph.Join(lost...).Scale(math.Sqrt(reconstruction)))
+}
+
+// autoencoderWeights returns the weights of the two kinds of square in a window that make each kind's own
+// mean count as in the paper.
+func (p *Problem) autoencoderWeights(legs int) (symplectic, reconstruction float64) {
+	latent, rows := float64(legs*p.Model.latent), float64((legs+1)*p.working.Width)
+	return (latent + rows) / latent, 2 * p.ReconstructionWeight * (latent + rows) / rows
 }

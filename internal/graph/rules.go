@@ -29,7 +29,12 @@ func init() {
 		Sub: binaryRule(
 			func(_, _, _, g *Node) *Node { return g },
 			func(_, _, _, g *Node) *Node { return g.Neg() }),
-		Mul: func(y, g *Node, i int) *Node { return g.Mul(y.Args[1-i]) },
+		Mul: func(y, g *Node, i int) *Node {
+			if y.Args[0] == y.Args[1] {
+				g = g.Scale(float64(2 * i)) // one term in place of two equal ones
+			}
+			return g.Mul(y.Args[1-i])
+		},
 		Div: binaryRule(
 			func(_, b, _, g *Node) *Node { return g.Div(b) },
 			func(_, b, y, g *Node) *Node { return g.Div(b).Mul(y).Neg() }),

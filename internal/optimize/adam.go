@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/driftline/driftline/internal/kernel"
+	"github.com/driftline/driftline/internal/parallel"
 )
 
 // An Objective gives a loss and its gradient, which is valid until the next call. The step number keys
@@ -38,6 +39,22 @@ type Moments[T kernel.Float] struct {
 	Mean, Square []T
 	updates      int
 	step         kernel.AdamStep
+
+	// With a pool, the threads share the segments of an update.
+	pool             *parallel.Pool
+	params, gradient []T
+	segment          func(worker, task int)
+}
+
+// segmentSize is large enough to be worth a task.
+const segmentSize = 16384
+
+// Share lets the pool's threads take part in each update.
+func (m *Moments[T]) Share(pool *parallel.Pool) {
+	m.pool, m.segment = pool, func(_, task int) {
+		first, end := task*segmentSize, min((task+1)*segmentSize, len(m.params))
+		kernel.Best[T]().Adam(m.params[first:end], m.gradient[first:end], m.Mean[first:end], m.Square[first:end], &m.step)
+	}
 }
 
 // NewMoments returns the moments of a gradient of the size.
@@ -55,7 +72,12 @@ func (m *Moments[T]) Update(params, gradient []T, scale, rate float64) {
 		Rate: rate * rootBias / meanBias, Beta1: m.Betas[0], Beta2: m.Betas[1],
 		Epsilon: epsilon * rootBias, GradientScale: scale,
 	}
-	kernel.Best[T]().Adam(params, gradient, m.Mean, m.Square, &m.step)
+	if m.pool == nil {
+		kernel.Best[T]().Adam(params, gradient, m.Mean, m.Square, &m.step)
+		return
+	}
+	m.params, m.gradient = params, gradient
+	m.pool.Run((len(params)+segmentSize-1)/segmentSize, m.segment)
 }
 
 // Persist saves or restores the moments.
@@ -80,6 +102,9 @@ func NewAdam[T kernel.Float](objective Objective[T], start []float64, schedule S
 	Convert(a.Params, start)
 	return a
 }
+
+// Share lets the pool's threads take part in each update.
+func (a *Adam[T]) Share(pool *parallel.Pool) { a.moments.Share(pool) }
 
 // Step implements Method.
 func (a *Adam[T]) Step(step int) (float64, bool, error) {

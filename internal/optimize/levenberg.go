@@ -22,10 +22,12 @@ type Squares interface {
 // the same factor and the new residuals, which bends the step along a curved valley. The first such
 // correction is geodesic acceleration, and each costs little beside the Gram matrix.
 type Levenberg struct {
+	// Damping is that of the next step, which picks one if it is 0.
+	Damping float64
+
 	problem     Squares
 	values      []float64
 	system      dampedSystem
-	damping     float64 // 0 before the first step
 	trial, best []float64
 	start       []float64 // the residuals at values
 
@@ -51,7 +53,7 @@ func (l *Levenberg) Step(step int) (float64, bool, error) {
 		change    = 3 // of the damping, down after a success and up after a failure
 		rounding  = 1e-10
 		smallest  = 1e-15 // of the damping, beside the Gram matrix's trace
-		firstPart = 1e-3
+		firstPart = 1e-4
 	)
 	residuals, jacobian := l.problem.Linearize(step, l.values)
 	l.start = append(l.start[:0], residuals...)
@@ -61,17 +63,17 @@ func (l *Levenberg) Step(step int) (float64, bool, error) {
 	if !finite(before + trace) {
 		return before / count, false, ErrDiverged
 	}
-	if l.damping == 0 {
-		l.damping = firstPart * trace
+	if l.Damping == 0 {
+		l.Damping = firstPart * trace
 	}
-	l.damping = min(max(l.damping, smallest*trace), trace)
+	l.Damping = min(max(l.Damping, smallest*trace), trace)
 	for try := 0; try < tries && trace > 0; try++ {
 		if after := l.attempt(); after < before {
 			copy(l.values, l.best)
-			l.damping /= change
+			l.Damping /= change
 			return after / count, after > (1-rounding)*before, nil
 		}
-		l.damping *= change
+		l.Damping *= change
 	}
 	return before / count, true, nil
 }
@@ -83,7 +85,7 @@ func (l *Levenberg) attempt() float64 {
 		leastGain   = 0.002
 	)
 	lowest := math.Inf(1)
-	if !l.system.factor(l.damping) {
+	if !l.system.factor(l.Damping) {
 		return lowest
 	}
 	residuals := l.start
@@ -120,5 +122,5 @@ func (l *Levenberg) rescale(jacobian kernel.View[float64]) {
 // Persist implements Method.
 func (l *Levenberg) Persist(s *State) {
 	Keep(s, l.values, l.scales)
-	KeepNumber(s, &l.damping)
+	KeepNumber(s, &l.Damping)
 }

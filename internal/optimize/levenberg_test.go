@@ -29,17 +29,16 @@ func (v valley) Gradient(step int, p []float64) (float64, []float64) {
 	return floats.Dot(r, r) / 2, []float64{floats.Dot(j.Data[:2], r), floats.Dot(j.Data[2:], r)}
 }
 
-func stepsUntilDone(t *testing.T, m Method, most int) int {
+func stepsUntilDone(t *testing.T, m Method, most int) {
 	t.Helper()
 	for step := range most {
 		if _, done, err := m.Step(step); err != nil {
 			t.Fatal(err)
 		} else if done {
-			return step + 1
+			return
 		}
 	}
 	t.Fatalf("not done after %d steps", most)
-	return 0
 }
 
 func TestLevenbergFollowsACurvedValleyInAnyUnit(t *testing.T) {

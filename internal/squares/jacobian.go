@@ -87,6 +87,9 @@ func NewJacobian(blocks []Block, size, spare int, pool *parallel.Pool) *Jacobian
 	return j
 }
 
+// Width returns how many elements a sample's residual has.
+func (j *Jacobian) Width(block int) int { return j.blocks[block].Residual.Width }
+
 // Position returns where an element of a sample's residual lies among all.
 func (j *Jacobian) Position(block, sample, element int) int {
 	return j.firsts[block] + element*j.blocks[block].Samples + sample
@@ -100,7 +103,7 @@ func (j *Jacobian) Residuals(params []float64) []float64 {
 }
 
 // Linearize implements optimize.Squares.
-func (j *Jacobian) Linearize(_ int, params []float64) ([]float64, view) {
+func (j *Jacobian) Linearize(_ int, params []float64) ([]float64, kernel.View[float64]) {
 	j.params = append(append(j.params[:0], params...), j.detached...)
 	j.pool.Run(len(j.tasks), j.derivatives)
 	return j.residuals, j.byParams

@@ -86,7 +86,7 @@ func (p *Projection) setLayer(solution *mat.Dense) {
 }
 
 // Linearize implements optimize.Squares. It removes from each derivative what the layer could make up for.
-func (p *Projection) Linearize(step int, params []float64) ([]float64, view) {
+func (p *Projection) Linearize(step int, params []float64) ([]float64, kernel.View[float64]) {
 	residuals := p.Residuals(params)
 	_, jacobian := p.miss.Linearize(step, params)
 	var svd mat.SVD

@@ -57,7 +57,7 @@ func (s *flowSettings) train(ctx context.Context, env *stage.Env, pool *parallel
 		return nil, err
 	}
 	model := problem.Model
-	recipe, err := s.recipe(problem)
+	recipe, err := s.recipe(problem, pool)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func original(ctx context.Context, pool *parallel.Pool, table *formats.Table) (*
 	return observation.Locate(ctx, pool, table)
 }
 
-func (s *flowSettings) recipe(p *flow.Problem) (flow.Recipe, error) {
+func (s *flowSettings) recipe(p *flow.Problem, pool *parallel.Pool) (flow.Recipe, error) {
 	name := s.optimizer()
 	if name == auto {
 		if recipe, ok := p.LeastSquares(s.Steps); ok {
@@ -119,13 +119,13 @@ func (s *flowSettings) recipe(p *flow.Problem) (flow.Recipe, error) {
 	case name == levenberg:
 		return p.Levenberg()
 	case s.Precision == "float32" || s.Precision == auto && name == adam && s.System == nil:
-		return descent[float32](s, p, name), nil
+		return descent[float32](s, p, pool, name), nil
 	}
-	return descent[float64](s, p, name), nil
+	return descent[float64](s, p, pool, name), nil
 }
 
 // descent returns the recipe of an optimiser that needs only gradients.
-func descent[T kernel.Float](s *flowSettings, p *flow.Problem, name string) flow.Recipe {
+func descent[T kernel.Float](s *flowSettings, p *flow.Problem, pool *parallel.Pool, name string) flow.Recipe {
 	const (
 		adamSteps, lbfgsSteps = 100_000, 10_000
 		rate                  = 1e-3
@@ -136,6 +136,7 @@ func descent[T kernel.Float](s *flowSettings, p *flow.Problem, name string) flow
 	}
 	schedule := optimize.Schedule{Rate: cmp.Or(s.LearningRate, rate), Steps: cmp.Or(s.Steps, adamSteps), Cosine: s.Schedule == "cosine"}
 	method := optimize.NewAdam(objective, weights, schedule, s.betas(0.9, 0.999))
+	method.Share(pool)
 	return flow.Recipe{Name: adam, Method: method, Steps: schedule.Steps, Weights: func() []float64 {
 		optimize.Convert(weights, method.Params)
 		return weights

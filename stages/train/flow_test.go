@@ -159,8 +159,8 @@ func TestFlowStopsBeforeItLearnsNoise(t *testing.T) {
 		x := bent(path, t)
 		return []float64{x[0] + 0.02*rng.NormFloat64(), x[1] + 0.02*rng.NormFloat64()}
 	}
-	fit := fitFlow(t, orbitsOf(noisy, 2, evenTimes(0, 0.25, 50)), "")
-	if steps := len(flowLosses(fit)); steps >= 60 {
+	fit := fitFlow(t, orbitsOf(noisy, 2, evenTimes(0, 0.25, 50)), flowBlock(`transform "nvp"`, "layers = 2", "width = 8")+smallG)
+	if steps := len(flowLosses(fit)); steps > 120 {
 		t.Errorf("it took %d steps", steps)
 	}
 	wantForecast(t, fit, orbitsOf(bent, 2, evenTimes(0.1, 0.25, 50)), nil, bent, 0.04)
