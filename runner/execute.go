@@ -62,7 +62,7 @@ func (e *execution) run(ctx context.Context, declared *schema.Schema) (*store.Re
 
 	var logErr error
 	if e.logged, logErr = transcript.Close(); logErr != nil {
-		e.log.Warn("its log was not kept", zap.Error(logErr))
+		e.log.Warn("its log is incomplete", zap.Error(logErr))
 	}
 	if err != nil {
 		return nil, err

@@ -36,6 +36,8 @@ type everything struct {
 
 func (*everything) Run(context.Context, *stage.Env) (stage.Outputs, error) { return nil, nil }
 
+func (e *everything) Memory() (float64, string) { return float64(e.Steps) * (1 << 20), "steps" }
+
 var types = []stage.Type{{
 	Name: "any", Random: true, Outputs: []stage.Output{{Name: "first"}, {Name: "second"}},
 	New: func() stage.Stage { return new(everything) },
@@ -49,7 +51,7 @@ func loadFiles(t *testing.T, files ...string) (*Pipeline, error) {
 			t.Fatal(err)
 		}
 	}
-	return Load(filepath.Join(dir, files[0]), Options{Types: types})
+	return Load(filepath.Join(dir, files[0]), Options{Types: types, Memory: 64 << 20})
 }
 
 const prelude = `
@@ -72,6 +74,7 @@ var decodings = [][2]string{
 
 	{"steps = 1.5", "whole number is required"},
 	{"steps = 101", "at least 1 and at most 100"},
+	{"steps = 65", "at least 65 MiB, and the limit is this machine's 64 MiB"},
 	{"width = 0", "it must be above 0"},
 	{`width = "scot"`, `Did you mean "scott"?`},
 	{"width = [1]", "A number or a string is required, not a list"},

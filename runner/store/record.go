@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -103,6 +104,8 @@ type Log struct {
 	store *Store
 	key   Key
 	draft draft
+	// err is the last failure to write, for Close to report.
+	err error
 }
 
 // NewLog starts the transcript of a job. Close must follow.
@@ -110,19 +113,21 @@ func (s *Store) NewLog(key Key) *Log { return &Log{store: s, key: key} }
 
 func (l *Log) Write(text []byte) (n int, err error) {
 	if l.draft.File == nil {
-		if l.draft, err = l.store.newDraft(); err != nil {
-			return 0, err
-		}
+		l.draft, err = l.store.newDraft()
 	}
-	return l.draft.Write(text)
+	if err == nil {
+		n, err = l.draft.Write(text)
+	}
+	l.err = cmp.Or(err, l.err)
+	return n, err
 }
 
 // Close puts the transcript at LogPath, and says whether there was any.
 func (l *Log) Close() (kept bool, err error) {
 	if l.draft.File == nil {
 		os.Remove(l.store.LogPath(l.key))
-		return false, nil
+		return false, l.err
 	}
 	err = l.store.publish(l.draft, l.store.LogPath(l.key))
-	return err == nil, err
+	return err == nil, cmp.Or(err, l.err)
 }

@@ -18,6 +18,7 @@ import time
 HERE = pathlib.Path(__file__).resolve().parent / "runner"
 STEPS = 10
 CORES = str(os.cpu_count())
+FOLDERS = tempfile.TemporaryDirectory()
 
 
 def seconds(command, folder, **environment):
@@ -32,12 +33,12 @@ def measure(prepare, chains, fresh_runs, idle_runs):
     """Returns the median time with all to run, and with nothing to do. prepare fills a folder and returns how to run it."""
     fresh, idle = [], []
     for _ in range(fresh_runs):
-        with tempfile.TemporaryDirectory() as name:
-            run = prepare(pathlib.Path(name), chains)
-            os.sync()
-            fresh.append(run())
-            os.sync()
-            idle += [run() for _ in range(idle_runs)]
+        # Folders are removed only at the end: ext4 is slow to make files where many were just deleted.
+        run = prepare(pathlib.Path(tempfile.mkdtemp(dir=FOLDERS.name)), chains)
+        os.sync()
+        fresh.append(run())
+        os.sync()
+        idle += [run() for _ in range(idle_runs)]
     return statistics.median(fresh), statistics.median(idle)
 
 
@@ -49,7 +50,7 @@ def driftline(folder, chains):
 
 def snakemake(folder, chains):
     shutil.copy(HERE / "Snakefile", folder)
-    # The default scheduler solves an integer program in every round, and is slower.
+    # The default scheduler solves an integer program in every round, which these jobs do not need.
     command = [program("snakemake"), "--cores", CORES, "--scheduler", "greedy", "--config", f"chains={chains}"]
     return lambda: seconds(command, folder)
 
@@ -93,4 +94,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with FOLDERS:
+        main()
