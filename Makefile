@@ -1,10 +1,10 @@
-# Only `bench` and `lint` need more than Go and make.
+# Only the benchmarks and `lint` need more than Go and make.
 export CGO_ENABLED := 0
 PYTHON ?= python3
 GOLANGCI_LINT ?= golangci-lint
 RUFF ?= ruff
 
-.PHONY: build demo test test-portable cross lint generate bench reproduce
+.PHONY: build demo test test-portable cross lint generate bench bench-runner reproduce
 
 build:
 	go build -o bin/driftline ./cmd/driftline
@@ -36,5 +36,10 @@ generate:
 bench: build
 	$(PYTHON) testdata/bench/workloads.py bin/driftline $(ONLY)
 
+# The runner beside Snakemake and DVC. DVC names its program if that is not on the PATH.
+bench-runner: build
+	$(PYTHON) testdata/bench/runner.py bin/driftline
+
+# ONLY names some pipelines, as in `make reproduce ONLY="double-well lotka-volterra"`.
 reproduce: build
-	go run ./testdata/reproduce bin/driftline $(ONLY)
+	go run ./internal/reproduce bin/driftline $(ONLY)

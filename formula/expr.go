@@ -141,3 +141,6 @@ func Draws(exprs ...*Expr) []*Expr {
 	slices.SortStableFunc(draws, func(a, b *Expr) int { return cmp.Compare(a.Index, b.Index) })
 	return slices.CompactFunc(draws, func(a, b *Expr) bool { return a.Index == b.Index })
 }
+
+// Apply returns an operation on formulas, with no check and no simplification.
+func Apply(op Op, args ...*Expr) *Expr { return &Expr{Op: op, Args: args} }

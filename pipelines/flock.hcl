@@ -116,7 +116,12 @@ stage "map" "velocity_error" {
   columns  = { relative_l2 = sqrt(error_mean / size_mean) }
 }
 
+stage "map" "alpha" {
+  input   = stage.fit.params
+  columns = { error = abs(value - 0.5) }
+}
+
 stage "check" "accurate" {
-  input = stage.fit.params
-  that  = var.tiny || abs(value - 0.5) < (var.dimension == 1 ? 0.004 : var.start == "data" ? 0.005 : 0.015)
+  input = stage.alpha
+  that  = var.tiny || error < (var.dimension == 1 ? 0.004 : var.start == "data" ? 0.005 : 0.015)
 }

@@ -1,8 +1,10 @@
 package dynamics
 
 import (
+	"slices"
 	"unsafe"
 
+	"github.com/driftline/driftline/formula"
 	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/graph"
 	"github.com/driftline/driftline/internal/kernel"
@@ -21,7 +23,7 @@ type Rollout[T kernel.Float] struct {
 
 // NewRollout compiles the loop for a batch in the given chunks.
 func NewRollout[T kernel.Float](compile engine.Compiler[T], scheme Scheme, legs []Leg, chunks []engine.Chunk) *Rollout[T] {
-	const tapeBudget = 256 << 20 // bytes; beyond it the tape would not repay its memory
+	const tapeBudget = 256 << 20 // bytes
 	g, system, most := graph.New(), scheme.System, 0
 	for _, chunk := range chunks {
 		most = max(most, chunk.Samples)
@@ -32,10 +34,16 @@ func NewRollout[T kernel.Float](compile engine.Compiler[T], scheme Scheme, legs 
 		Inputs: []*graph.Node{x}, Givens: []*graph.Node{dW, clock}, Samples: most,
 		Outputs: []*graph.Node{scheme.Step(x, clock.At(0), clock.At(1), dW)},
 	})
-	if size := r.program.TapeSize(most); size*len(chunks)*Steps(legs)*int(unsafe.Sizeof(T(0))) <= tapeBudget {
+	if size := r.program.TapeSize(most); costly(system) && size*len(chunks)*Steps(legs)*int(unsafe.Sizeof(T(0))) <= tapeBudget {
 		r.tapeSize = size
 	}
 	return r
+}
+
+// costly reports whether a step takes longer to compute again than to write to memory and read back,
+// which holds only for products of wide layers.
+func costly(system *formula.System) bool {
+	return slices.ContainsFunc(system.Networks, func(n formula.Network) bool { return len(n.Hidden) > 1 && slices.Min(n.Hidden) >= 96 })
 }
 
 // A Runner runs a rollout on one thread.

@@ -5,9 +5,14 @@ import "fmt"
 // MostValues bounds the numbers in a table that a stage makes from nothing: 16 GB of them.
 const MostValues = 2e9
 
+// GridValues returns how many numbers a Grid holds.
+func GridValues(paths, times, coordinates int) float64 {
+	return float64(paths) * float64(times) * float64(coordinates+2)
+}
+
 // CheckSize refuses a grid of paths and times with more than MostValues numbers.
 func CheckSize(paths, times, coordinates int) error {
-	if values := float64(paths) * float64(times) * float64(coordinates+2); values > MostValues {
+	if values := GridValues(paths, times, coordinates); values > MostValues {
 		return fmt.Errorf("%d paths at %d times make a table of %.3g numbers, and the limit is %.3g; ask for fewer paths or times", paths, times, values, MostValues)
 	}
 	return nil

@@ -44,6 +44,7 @@ type newtonScratch[T kernel.Float] struct {
 
 // NewLoss returns the loss for equations to which the velocity has been added.
 func NewLoss[T kernel.Float](pool *parallel.Pool, compile engine.Compiler[T], e *dynamics.Equations, v *Velocity, n Newton, paths []*dynamics.Paths[T], legs []dynamics.Leg) *Loss[T] {
+	n.Neighbours = paths[len(paths)-1].First + paths[len(paths)-1].Samples
 	dim, all := len(e.State), n.Particles+n.Neighbours
 	l := &Loss[T]{Newton: n, dim: dim, paths: paths, times: []float64{legs[0].Start}, groups: []engine.Chunk{{Samples: n.Neighbours}}}
 	for _, leg := range legs {

@@ -46,15 +46,17 @@ func Simulate(ctx context.Context, pool *parallel.Pool, e *dynamics.Equations, p
 		copy(engine.Row(v, i, members), velocities[i])
 	}
 	accelerate, done := accelerator(pool, e, x, v, members), 0
+	a := accelerate(legs[0].Start)
 	xs, vs = make([][]float64, dim), make([][]float64, dim)
 	for _, leg := range legs {
 		for k := range leg.Count {
 			if err := ctx.Err(); err != nil {
 				return nil, nil, err
 			}
-			floats.AddScaled(v.Data, leg.Step/2, accelerate(leg.Time(k)))
+			floats.AddScaled(v.Data, leg.Step/2, a)
 			floats.AddScaled(x.Data, leg.Step, v.Data)
-			floats.AddScaled(v.Data, leg.Step/2, accelerate(leg.Time(k+1)))
+			a = accelerate(leg.Time(k + 1)) // at the half-step velocity, and kept for the next step
+			floats.AddScaled(v.Data, leg.Step/2, a)
 			done++
 			progress(done)
 		}

@@ -54,32 +54,28 @@ func (v *Velocity) AddTo(system *formula.System) {
 	dim := len(system.State)
 	args := make([]*formula.Expr, dim, dim+1)
 	for i, name := range system.State {
-		offset := apply(formula.Sub, &formula.Expr{Op: formula.Variable, Name: name}, v.polynomial(v.Frame[i].Centre[:]))
-		args[i] = apply(formula.Div, offset, v.scale(i))
+		offset := formula.Apply(formula.Sub, &formula.Expr{Op: formula.Variable, Name: name}, v.polynomial(v.Frame[i].Centre[:]))
+		args[i] = formula.Apply(formula.Div, offset, v.scale(i))
 	}
 	args = append(args, v.polynomial([]float64{0, 1}))
 	for i, f := range v.Frame {
-		relative := apply(formula.Mul, v.scale(i), &formula.Expr{Op: formula.Output, Name: networkName, Index: i, Args: args})
-		system.Drift = append(system.Drift, apply(formula.Add, relative, formula.Constant(f.Centre[1]/v.span())))
+		relative := formula.Apply(formula.Mul, v.scale(i), &formula.Expr{Op: formula.Output, Name: networkName, Index: i, Args: args})
+		system.Drift = append(system.Drift, formula.Apply(formula.Add, relative, formula.Constant(f.Centre[1]/v.span())))
 	}
 	system.Networks = append(slices.Clip(system.Networks), formula.Network{Name: networkName, Inputs: dim + 1, Hidden: v.Hidden, Outputs: dim, Activation: "tanh"})
 }
 
 func (v *Velocity) scale(i int) *formula.Expr {
-	return apply(formula.Exp, v.polynomial(v.Frame[i].LogScale[:]))
+	return formula.Apply(formula.Exp, v.polynomial(v.Frame[i].LogScale[:]))
 }
 
 func (v *Velocity) polynomial(coefficients []float64) *formula.Expr {
-	since := apply(formula.Sub, &formula.Expr{Op: formula.Variable, Name: formula.Time}, formula.Constant(v.Origin))
-	time, sum := apply(formula.Div, since, formula.Constant(v.span())), formula.Constant(0)
+	since := formula.Apply(formula.Sub, &formula.Expr{Op: formula.Variable, Name: formula.Time}, formula.Constant(v.Origin))
+	time, sum := formula.Apply(formula.Div, since, formula.Constant(v.span())), formula.Constant(0)
 	for _, c := range slices.Backward(coefficients) {
-		sum = apply(formula.Add, apply(formula.Mul, sum, time), formula.Constant(c))
+		sum = formula.Apply(formula.Add, formula.Apply(formula.Mul, sum, time), formula.Constant(c))
 	}
 	return sum
-}
-
-func apply(op formula.Op, args ...*formula.Expr) *formula.Expr {
-	return &formula.Expr{Op: op, Args: args}
 }
 
 // VelocityNames returns the names of the columns that hold the coordinates' velocities.

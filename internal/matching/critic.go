@@ -114,7 +114,7 @@ func (a *adversary[T]) part(s *adversaryScratch[T], task int, weight float64) Sa
 	for i := range n {
 		s.seed[i] = T(weight / float64(sample.Points.Count))
 	}
-	return Sample[T]{sample.Points.Part(chunk.First, n), sample.Gradient.Part(chunk.First, n)}
+	return sample.part(chunk.First, n)
 }
 
 func (a *adversary[T]) teachChunk(worker, task int) {

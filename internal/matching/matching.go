@@ -42,7 +42,18 @@ func (c Cloud[T]) Pick(source Cloud[T], picks []float64) {
 }
 
 // A Sample is generated points, and the place for the loss's derivative by them, which starts as zeros.
-type Sample[T kernel.Float] struct{ Points, Gradient Cloud[T] }
+type Sample[T kernel.Float] struct {
+	Points, Gradient Cloud[T]
+	// Tilt, unless nil, takes from Blend the derivative by the logarithm of each point's chance to be there.
+	Tilt []T
+}
+
+func (s Sample[T]) part(first, count int) Sample[T] {
+	if s.Tilt != nil {
+		s.Tilt = s.Tilt[first:]
+	}
+	return Sample[T]{s.Points.Part(first, count), s.Gradient.Part(first, count), s.Tilt}
+}
 
 // A Loss is the mean distance between some clouds of data and a sample for each.
 type Loss[T kernel.Float] interface {

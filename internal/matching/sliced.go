@@ -23,7 +23,7 @@ func Sliced[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch, directi
 		pool.Run(len(data), func(worker, i int) { sorted[i] = newQuantiles(&scratch(worker).slicer, data[i], []T{1}) })
 		return newSeparately(pool, len(data), func(worker, cloud, _ int, _ random.Key, sample Sample[T], weight float64) float64 {
 			s := scratch(worker)
-			sorted[cloud].expected(s.target[:sample.Points.Count], blom)
+			sorted[cloud].expected(s.target[:sample.Points.Count], s.places.of(sample.Points.Count, true))
 			return s.match(sample, sorted[cloud].fan, 1, weight)
 		})
 	}

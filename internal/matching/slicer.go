@@ -11,6 +11,7 @@ import (
 // them all. In one dimension it is a single number.
 type slicer[T kernel.Float] struct {
 	lanes  int
+	places places
 	call   kernel.Call[T]
 	number [1]T // a call's scalar operand or result
 	single order.Sorter[T]
@@ -28,7 +29,7 @@ func fanWidth[T kernel.Float](dim int) int {
 }
 
 func newSlicer[T kernel.Float](dim, most int) slicer[T] {
-	return slicer[T]{lanes: fanWidth[T](dim), pulls: NewCloud[T](fanWidth[T](dim), most)}
+	return slicer[T]{lanes: fanWidth[T](dim), places: make(places, 0, most), pulls: NewCloud[T](fanWidth[T](dim), most)}
 }
 
 func (s *slicer[T]) newRanking(most int) ranking[T] {
@@ -78,6 +79,24 @@ func (s *slicer[T]) push(gradient Cloud[T], fan, points, residuals []T, scale T)
 	kernel.Best[T]().MatMul(&s.call)
 }
 
+// tilt adds to dst the derivative by each ranked point's logarithmic weight. That is the potential whose
+// slope along the positions is scale times the residuals, less its mean.
+func (s *slicer[T]) tilt(dst, points, positions, residuals []T, scale T) {
+	var mean T
+	for lane := range s.lanes {
+		var potential T
+		for i := lane + s.lanes; i < len(points); i += s.lanes {
+			potential += scale / 2 * (residuals[i] + residuals[i-s.lanes]) * (positions[i] - positions[i-s.lanes])
+			dst[int(points[i])] += potential
+			mean += potential
+		}
+	}
+	dst = dst[:len(points)/s.lanes]
+	for i := range dst {
+		dst[i] -= mean / T(len(dst))
+	}
+}
+
 // subtract takes b from a.
 func (s *slicer[T]) subtract(a, b []T) {
 	s.call = kernel.Call[T]{Dst: engine.Rows(a, 0), A: engine.Rows(a, 0), B: engine.Rows(b, 0), Rows: 1, Cols: len(a)}
@@ -98,4 +117,9 @@ func (s *slicer[T]) apply(op kernel.Func[T], values []T, number T) {
 	row := engine.Rows(values, 0)
 	s.call = kernel.Call[T]{Dst: row, A: row, B: kernel.View[T]{Data: s.number[:]}, Rows: 1, Cols: len(values)}
 	op(&s.call)
+}
+
+func (s *slicer[T]) clip(values []T, reach T) {
+	s.apply(kernel.Best[T]().Min, values, reach)
+	s.apply(kernel.Best[T]().Max, values, -reach)
 }

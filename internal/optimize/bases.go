@@ -27,20 +27,17 @@ func (w *Whitening) Set(metric *mat.SymDense) {
 	}
 }
 
-// Observe implements Basis.
-func (w *Whitening) Observe(_, _ []float64) {}
-
-// Into implements Basis.
+// Into maps a gradient into the basis.
 func (w *Whitening) Into(gradient []float64) { w.solve(blas.Trans, gradient) }
 
-// OutOf implements Basis.
+// OutOf maps a step back.
 func (w *Whitening) OutOf(step []float64) { w.solve(blas.NoTrans, step) }
 
 func (w *Whitening) solve(t blas.Transpose, x []float64) {
 	blas64.Trsv(t, w.factor, blas64.Vector{N: len(x), Inc: 1, Data: x})
 }
 
-// Persist implements Basis.
+// Persist saves or restores the basis.
 func (w *Whitening) Persist(s *State) { Keep(s, w.factor.Data) }
 
 // An Eigenbasis follows the principal axes of a weight matrix's gradients, on both its sides. Adam in

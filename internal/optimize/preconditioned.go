@@ -26,7 +26,7 @@ type Block struct {
 }
 
 // Preconditioned is Adam for noisy gradients of ill-scaled models. It steps each block in its basis,
-// clips gradients to a few times their running norm, and ends on the mean of its late iterates.
+// clips gradients to a few times their running norm, and ends on the mean of its later half of iterates.
 // Parameters outside the blocks stay as they are.
 type Preconditioned[T kernel.Float] struct {
 	Values    []float64
@@ -37,6 +37,10 @@ type Preconditioned[T kernel.Float] struct {
 	mean      []float64
 	watch     divergenceWatch[T]
 }
+
+// lowestRate is the share of the learning rate below which no schedule falls. Iterates that have stopped
+// moving would add nothing to their mean.
+const lowestRate = 0.15
 
 type block struct {
 	Block
@@ -69,7 +73,7 @@ func (p *Preconditioned[T]) Step(step int) (float64, bool, error) {
 		for i := range p.blocks {
 			b := &p.blocks[i]
 			Convert(b.gradient, gradient[b.Offset:b.Offset+b.Size])
-			b.update(p.Values[b.Offset:b.Offset+b.Size], p.schedule.At(step))
+			b.update(p.Values[b.Offset:b.Offset+b.Size], max(p.schedule.At(step), lowestRate*p.schedule.Rate))
 		}
 	}
 	p.average(step)
@@ -101,7 +105,7 @@ func (b *block) update(values []float64, rate float64) {
 }
 
 func (p *Preconditioned[T]) average(step int) {
-	first := p.schedule.Steps * 3 / 4
+	first := p.schedule.Steps / 2
 	if step < first {
 		return
 	}

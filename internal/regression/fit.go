@@ -37,7 +37,7 @@ type Result struct {
 
 // Train fits the system, and the law of its starting points, to the snapshots in a table.
 func (t Trainer) Train(ctx context.Context, table *formats.Table, system *formula.System, r Recipe) (*Result, error) {
-	p, err := newProblem(ctx, t.Pool, table, system, r)
+	p, err := newProblem(ctx, t.Pool, table, system, r, t.Key.Derive("edge"))
 	if err != nil {
 		return nil, err
 	}
@@ -53,8 +53,12 @@ func train[T kernel.Float](ctx context.Context, t Trainer, p *problem, compile e
 		return nil, err
 	}
 	names, unknowns := p.model.Equations.Named(graph.New())
+	phases := p.plan()
+	if phases[0].purpose == settle {
+		p.batch = p.Batch
+	}
 	f := &fit[T]{
-		objective: newObjective(p, t.Pool, compile), gauge: g, key: t.Key, phases: p.plan(), read: dynamics.Reader(unknowns),
+		objective: newObjective(p, t.Pool, compile), gauge: g, key: t.Key, phases: phases, read: dynamics.Reader(unknowns),
 		best: slices.Clone(p.model.Weights.Values), bestLoss: math.Inf(1), stepping: p.stepping(),
 	}
 	f.enter(true)
@@ -103,8 +107,10 @@ func (p *problem) plan() (phases []phase) {
 	case p.model.Plain || each < shortest:
 	case p.model.rugged():
 		add(explore, 6, each)
-	case p.LearnNoise || p.Dt == 0:
-		add(explore, 1, 2*each)
+	case len(p.model.Equations.Functions) > 0:
+		add(explore, 1, 6*each)
+	default:
+		add(explore, 1, 3*each)
 	}
 	main := p.Steps - first
 	add(settle, 1, main)
@@ -174,6 +180,7 @@ func (f *fit[T]) Step(step int) (float64, bool, error) {
 	if ph := f.phases[f.current]; step == ph.first+ph.steps {
 		if f.current, f.lateLoss = f.current+1, 0; f.phases[f.current].purpose == settle {
 			f.stepping = f.gauge.refined(f.best)
+			f.stepping.batch = f.objective.Batch
 		}
 		f.enter(false)
 	}
@@ -205,6 +212,7 @@ func (f *fit[T]) Persist(s *optimize.State) {
 	optimize.KeepNumber(s, &f.bestLoss)
 	optimize.KeepNumber(s, &f.stepping.dt)
 	optimize.KeepNumber(s, &f.stepping.order)
+	optimize.KeepNumber(s, &f.stepping.batch)
 	optimize.Keep(s, f.best)
 	optimize.KeepGrowing(s, &f.refits)
 	if s.Restoring() && f.current > 0 && f.current < len(f.phases) {

@@ -43,7 +43,7 @@ func newObjective[T kernel.Float](p *problem, pool *parallel.Pool, compile engin
 	if len(p.model.Equations.Functions) > 0 {
 		leastChunk = 120
 	}
-	o := &objective[T]{sampler: newSampler(p, pool, compile, p.Batch, leastChunk), compile: compile, involved: make([][]place, len(p.snapshots))}
+	o := &objective[T]{sampler: newSampler(p, pool, compile, p.batch, leastChunk), compile: compile, involved: make([][]place, len(p.snapshots))}
 	if v := p.model.Velocity; v != nil {
 		paths := make([]*dynamics.Paths[T], len(o.chunks))
 		for i, c := range o.chunks {
@@ -55,8 +55,11 @@ func newObjective[T kernel.Float](p *problem, pool *parallel.Pool, compile engin
 	o.partials = engine.NewPartials[T](pool, len(o.terms), len(p.model.Weights.Values))
 	for k, c := range p.comparisons {
 		dim := len(p.data.Names) * len(c.snapshots)
-		o.samples = append(o.samples, matching.Sample[T]{Points: matching.NewCloud[T](dim, p.Batch), Gradient: matching.NewCloud[T](dim, p.Batch)})
-		o.kept = append(o.kept, make([]int32, 0, p.Batch))
+		o.samples = append(o.samples, matching.Sample[T]{Points: matching.NewCloud[T](dim, p.batch), Gradient: matching.NewCloud[T](dim, p.batch)})
+		if p.edge != nil {
+			o.samples[k].Tilt = make([]T, p.batch)
+		}
+		o.kept = append(o.kept, make([]int32, 0, p.batch))
 		for i, s := range c.snapshots {
 			o.involved[s] = append(o.involved[s], place{k, i * len(p.data.Names)})
 		}
@@ -82,14 +85,14 @@ func (o *objective[T]) useData(counts []int, key random.Key, schedule optimize.S
 	o.starts.use(o.problem, counts)
 	switch data := clouds[T](o.problem, counts); o.Loss {
 	case Auto:
-		o.loss = matching.Blend(o.pool, data, o.Batch, o.starts.even, key)
+		o.loss = matching.Blend(o.pool, data, o.batch, o.starts.even, key)
 	case Marginals:
-		o.loss = matching.Marginals(o.pool, data, o.Batch)
+		o.loss = matching.Marginals(o.pool, data, o.batch)
 	case Sliced:
-		o.loss = matching.Sliced(o.pool, data, o.Batch, o.Directions)
+		o.loss = matching.Sliced(o.pool, data, o.batch, o.Directions)
 	case WGAN:
 		critics := matching.Critics{Hidden: o.Critic, Steps: o.CriticSteps, Penalty: o.Penalty, Schedule: schedule, Betas: [2]float64(o.Betas)}
-		o.loss = matching.Adversarial(o.pool, o.compile, data, o.Batch, critics, key)
+		o.loss = matching.Adversarial(o.pool, o.compile, data, o.batch, critics, key)
 	}
 }
 
@@ -116,6 +119,7 @@ func (o *objective[T]) gather(_, k int) {
 	}
 	o.kept[k], sample.Points.Count, sample.Gradient.Count = kept, len(kept), len(kept)
 	clear(sample.Gradient.Data)
+	clear(sample.Tilt)
 	for i := range sample.Points.Dim {
 		s, column := snapshots[i/len(o.data.Names)], i%len(o.data.Names)
 		from, to := o.observed[s].Row(column), sample.Points.Row(i)
@@ -133,11 +137,18 @@ func (o *objective[T]) scatter(dst kernel.View[T], snapshot int, paths engine.Ch
 		kept := o.kept[at.comparison]
 		first, _ := slices.BinarySearch(kept, int32(paths.First))
 		end, _ := slices.BinarySearch(kept, int32(paths.First+paths.Samples))
-		for column, units := range o.units[snapshot] {
-			from, to := o.samples[at.comparison].Gradient.Row(at.firstRow + column)[first:], engine.Row(dst, column, paths.Samples)
+		sample := &o.samples[at.comparison]
+		add := func(row int, from []T, scale T) {
+			to := engine.Row(dst, row, paths.Samples)
 			for j, path := range kept[first:end] {
-				to[int(path)-paths.First] += from[j] * T(1/units.scale)
+				to[int(path)-paths.First] += from[first+j] * scale
 			}
+		}
+		for column, units := range o.units[snapshot] {
+			add(column, sample.Gradient.Row(at.firstRow+column), T(1/units.scale))
+		}
+		if sample.Tilt != nil {
+			add(len(o.data.Names), sample.Tilt, 1)
 		}
 	}
 }

@@ -26,18 +26,25 @@ type problem struct {
 	snapshots   []ensemble.Snapshot
 	comparisons []comparison
 	chain       observation.Chain
+	edge        *formula.Expr // the weight that thins the data near the edge of a mask, or nil
 	legs        []dynamics.Leg
+	batch       int // of the present phase; the first ones may use less than Batch
 
 	seen   [][]spread // of the data's columns, at each snapshot
 	units  [][]spread // in which the loss compares them
 	states [][]spread // of the system's coordinates, as well as the data tell
 }
 
-func newProblem(ctx context.Context, pool *parallel.Pool, table *formats.Table, system *formula.System, r Recipe) (*problem, error) {
+func newProblem(ctx context.Context, pool *parallel.Pool, table *formats.Table, system *formula.System, r Recipe, key random.Key) (*problem, error) {
 	p := &problem{Recipe: r}
 	var err error
 	if p.chain, err = observation.ForFit(table.Meta); err != nil {
 		return nil, err
+	}
+	if r.Loss == Auto && len(system.Networks) > 0 && !r.FromData && (!r.LearnNoise || p.chain.Has(observation.Noise)) {
+		if table, err = p.softenEdge(ctx, pool, table, key); err != nil {
+			return nil, err
+		}
 	}
 	if p.data, err = ensemble.From(table); err != nil {
 		return nil, err
@@ -117,8 +124,8 @@ func (p *problem) typical() dynamics.Points {
 	return points
 }
 
-// observer returns the function from a state, given the time and its draws, to the data's columns and
-// the mask of the samples that are seen.
+// observer returns the function from a state, given the time and its draws, to the data's columns, with
+// the logarithm of any edge's weight below them, and to the mask of the samples that are seen.
 func (p *problem) observer() (engine.Function, []symbolic.Draw, error) {
 	g, state := graph.New(), p.model.System.State
 	x, t := g.Input(len(state)), g.SharedInput(1)
@@ -146,6 +153,13 @@ func (p *problem) observer() (engine.Function, []symbolic.Draw, error) {
 				"or drop the column with a map stage that has record = false", name, list(signal.Names), formula.Suggest(name, signal.Names))
 		}
 		columns = append(columns, signal.Values[i])
+	}
+	if p.edge != nil {
+		weight := signal
+		if err := weight.Pass(observation.Step{Kind: observation.Map, Names: []string{"weight"}, Formulas: []*formula.Expr{p.edge}}); err != nil {
+			return engine.Function{}, nil, err
+		}
+		columns = append(columns, graph.Apply(graph.Log, graph.Apply(graph.Max, weight.Values[0], g.Constant(1e-4))))
 	}
 	f := engine.Function{Inputs: []*graph.Node{x}, Givens: []*graph.Node{t}, Outputs: []*graph.Node{graph.Join(columns...), signal.Keep.Detach()}}
 	for _, draw := range scope.Draws {

@@ -76,10 +76,14 @@ func (p *problem) complete(system *formula.System) (Structure, error) {
 	case plain:
 		p.units = slices.Repeat([][]spread{slices.Repeat([]spread{{0, 1}}, len(p.data.Names))}, len(times))
 		p.Batch, p.Steps, p.Rate = cmp.Or(p.Batch, 1000), cmp.Or(p.Steps, 10000), cmp.Or(p.Rate, 3e-3)
-	case networks:
-		p.Batch, p.Steps, p.Rate = cmp.Or(p.Batch, 512), cmp.Or(p.Steps, 3000), cmp.Or(p.Rate, 0.03)
 	default:
-		p.Batch, p.Steps, p.Rate = cmp.Or(p.Batch, 2048), cmp.Or(p.Steps, 3000), cmp.Or(p.Rate, 0.03)
+		if len(system.State) > 16 && !networks {
+			p.Steps = cmp.Or(p.Steps, 2000) // each step sees that many more numbers
+		}
+		p.Steps, p.Rate = cmp.Or(p.Steps, 3000), cmp.Or(p.Rate, 0.03)
+		if p.Batch == 0 {
+			p.batch, p.Batch = p.batches(system, networks)
+		}
 	}
 	if p.Betas == nil {
 		p.Betas = []float64{0.9, 0.99}
@@ -101,13 +105,32 @@ func (p *problem) complete(system *formula.System) (Structure, error) {
 	if p.LearnNoise {
 		s.Noise = p.noiseScale() / 10
 	}
-	p.Bits = cmp.Or(p.Bits, p.bits())
+	p.batch, p.Bits = cmp.Or(p.batch, p.Batch), cmp.Or(p.Bits, p.bits())
 
 	if bytes := float64(dynamics.Steps(p.legs)+3*len(times)) * p.bytesPerStep(system); bytes > mostBytes {
 		return s, fmt.Errorf("a batch of %d paths of %d steps would take %.0f GB, and the limit is %d GB; raise dt or lower batch",
 			p.Batch, dynamics.Steps(p.legs), bytes/(1<<30), mostBytes>>30)
 	}
 	return s, nil
+}
+
+// batches returns the batch of the first phases and that of the main one, which grows with the data so that
+// training adds less noise than they bring.
+func (p *problem) batches(system *formula.System, networks bool) (first, main int) {
+	first, main = 1024, 2048
+	if networks || len(system.State) > 16 {
+		first, main = 512, 512
+	}
+	switch rows := len(p.data.T) / len(p.snapshots); {
+	case len(system.State) > 16:
+	case system.Alignment != nil:
+		return first, main * min(len(system.State), 3)
+	case rows > 30000 && networks:
+		return first, 3 * main
+	case rows > 30000:
+		return first, 2 * main
+	}
+	return first, main
 }
 
 // mostBytes bounds the memory of a batch of paths.
@@ -148,7 +171,6 @@ func (p *problem) completeFlock(t0 float64, times []float64) *flock.Velocity {
 		}
 	}
 	p.Batch = max(p.Batch, n.Neighbours)
-	n.Neighbours = p.Batch
 	return v
 }
 

@@ -88,7 +88,7 @@ var scenarios = map[string]scenario{
 	"marginals":      {wells, Recipe{Loss: Marginals, FromData: true}, `[{"kind":"standardize","names":["x"],"means":[1],"stds":[2]}]`},
 	"wgan":           {potential, Recipe{Loss: WGAN, Critic: []int{7, 7}, CriticSteps: 2, Penalty: 0.1}, `[{"kind":"truncate","keep":"x < 2"}]`},
 	"auto":           {wells, Recipe{Loss: Auto, LearnNoise: true, Bootstrap: 2}, `[{"kind":"noise","scale":0.1},{"kind":"truncate","keep":"x < 2"}]`},
-	"auto network":   {potential, Recipe{Loss: Auto}, `[{"kind":"map","names":["x","y"],"formulas":["x + y","y"]}]`},
+	"auto network":   {potential, Recipe{Loss: Auto}, `[{"kind":"map","names":["x","y"],"formulas":["x + y","y"]},{"kind":"truncate","keep":"!(x > 3 || y < -3)"}]`},
 	"flock":          {flocking, Recipe{Loss: Auto, Hidden: []int{6}, Newton: flock.Newton{Particles: 5, Times: 2}}, ""},
 	"plain flock":    {flocking, Recipe{Loss: Sliced, Directions: 3, Hidden: []int{6}, Newton: flock.Newton{Particles: 5, Neighbours: 30, Times: 2}}, ""},
 }
@@ -109,7 +109,7 @@ func (s scenario) build(t testing.TB) (*formats.Table, *formula.System, Recipe) 
 func newTestObjective[T kernel.Float](t testing.TB, table *formats.Table, system *formula.System, r Recipe, compile engine.Compiler[T], cpus int) (*objective[T], []T) {
 	t.Helper()
 	pool := newPool(t, cpus)
-	p, err := newProblem(t.Context(), pool, table, system, r)
+	p, err := newProblem(t.Context(), pool, table, system, r, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -300,9 +300,10 @@ func BenchmarkGradient(b *testing.B) {
 		"sliced-cubic": {cubic, Recipe{Loss: Sliced}, ""}, "sliced-network": {network, Recipe{Loss: Sliced}, ""},
 		"sliced-plane": {plane, Recipe{Loss: Sliced, Directions: 1000}, ""},
 		"wgan-chain":   {chain, Recipe{Loss: WGAN, Critic: []int{128, 128, 128}, CriticSteps: 5}, ""},
-		"auto-cubic":   {cubic, Recipe{Loss: Auto}, ""}, "auto-plane": {plane, Recipe{Loss: Auto}, ""}, "auto-chain": {chain, Recipe{Loss: Auto}, ""},
-		"auto-network": {strings.Replace(network, "128, 128, 128", "32, 32", 1), Recipe{Loss: Auto}, ""},
-		"auto-flock":   {flocking, Recipe{Loss: Auto}, ""},
+		"auto-cubic":   {cubic, Recipe{Loss: Auto}, ""}, "auto-plane": {plane, Recipe{Loss: Auto}, ""}, "auto-chain": {strings.ReplaceAll(chain, "20", "100"), Recipe{Loss: Auto}, ""},
+		"auto-network":   {strings.Replace(network, "128, 128, 128", "32, 32", 1), Recipe{Loss: Auto}, ""},
+		"auto-potential": {strings.NewReplacer("6, 5", "32, 32", ", t)", ")", "noise =", "#").Replace(potential), Recipe{Loss: Auto}, ""},
+		"auto-flock":     {flocking, Recipe{Loss: Auto}, ""},
 	} {
 		b.Run(name, func(b *testing.B) {
 			system := parse(b, s.system)

@@ -92,7 +92,7 @@ func newSampler[T kernel.Float](p *problem, pool *parallel.Pool, compile engine.
 		w := &worker[T]{
 			observer: observer.NewMachine(), runner: rollout.NewRunner(), picks: make([]float64, most),
 			time: engine.Rows(make([]T, 1), 1), draws: engine.NewMatrix[T](len(draws), most),
-			pull: engine.NewMatrix[T](len(p.data.Names), most), adjoint: engine.NewMatrix[T](dim, most),
+			pull: engine.NewMatrix[T](observe.Outputs[0].Width, most), adjoint: engine.NewMatrix[T](dim, most),
 		}
 		if generator != nil {
 			w.generator = generator.NewMachine()
@@ -100,7 +100,7 @@ func newSampler[T kernel.Float](p *problem, pool *parallel.Pool, compile engine.
 		return w
 	})
 	for range p.snapshots {
-		s.observed, s.seen = append(s.observed, matching.NewCloud[T](len(p.data.Names), batch)), append(s.seen, make([]T, batch))
+		s.observed, s.seen = append(s.observed, matching.NewCloud[T](observe.Outputs[0].Width, batch)), append(s.seen, make([]T, batch))
 	}
 	s.forwardTask = s.forward
 	return s

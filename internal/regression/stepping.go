@@ -2,7 +2,6 @@ package regression
 
 import (
 	"math"
-	"os"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -11,21 +10,22 @@ import (
 	"github.com/driftline/driftline/internal/parallel"
 )
 
-// A stepping is the length of the time steps and their order: 1 for Euler's and 2 for Heun's.
+// A stepping is how finely a phase works: its batch, the length of its time steps, and their order, 1 for
+// Euler's and 2 for Heun's.
 type stepping struct {
-	dt    float64
-	order int
+	dt           float64
+	order, batch int
 }
 
 func (p *problem) stepping() stepping {
 	if p.model.Heun {
-		return stepping{p.model.Dt, 2}
+		return stepping{p.model.Dt, 2, p.batch}
 	}
-	return stepping{p.model.Dt, 1}
+	return stepping{p.model.Dt, 1, p.batch}
 }
 
 func (p *problem) setStepping(s stepping) {
-	p.model.Dt, p.model.Heun = s.dt, s.order == 2
+	p.model.Dt, p.model.Heun, p.batch = s.dt, s.order == 2, s.batch
 	p.legs = dynamics.Legs(p.model.T0, s.dt, p.times())
 }
 
@@ -43,16 +43,13 @@ func (g *gauge[T]) refined(values []float64) stepping {
 	if p.Dt != 0 || p.model.System.Noise.Alpha != 0 { // Heun's second point would be where a jump lands
 		return s
 	}
-	p.setStepping(stepping{s.dt, 3 - s.order})
+	p.setStepping(stepping{s.dt, 3 - s.order, s.batch})
 	other := newGauge[T](p, pool, g.key)
 	p.setStepping(s)
 	g.anchor(values)
 	other.anchor(values)
 	g.compare(other.base)
 	apart := floats.Norm(other.base, 2) / math.Sqrt(float64(len(p.data.Names)))
-	if os.Getenv("DBG") != "" {
-		println("apart", apart, "turn", p.turn(pool, values))
-	}
 	if apart < eulerError {
 		return s
 	}
@@ -60,7 +57,7 @@ func (g *gauge[T]) refined(values []float64) stepping {
 	if finer := math.Floor(min(math.Ceil(math.Sqrt(apart*p.turn(pool, values)/heunError)), mostFiner, room)); finer > 1 {
 		s.dt /= finer
 	}
-	return stepping{s.dt, 2}
+	return stepping{s.dt, 2, s.batch}
 }
 
 func (p *problem) turn(pool *parallel.Pool, values []float64) float64 {

@@ -14,9 +14,12 @@ import (
 
 // Learning rates, relative to that of the named unknowns.
 const (
-	networkRate   = 0.1
+	networkRate   = 0.2
 	generatorRate = 0.03
 )
+
+// holdSteps is how long a held parameter stays as it is.
+const holdSteps = 500
 
 // initialise draws the model's first weights, and returns the gauge unless the method is plain.
 func initialise[T kernel.Float](ctx context.Context, p *problem, pool *parallel.Pool, key random.Key) (*gauge[T], error) {
@@ -88,6 +91,9 @@ func newTuned[T kernel.Float](o *objective[T], g *gauge[T], values []float64, sc
 
 // Step implements optimize.Method.
 func (t *tuned[T]) Step(step int) (float64, bool, error) {
+	if step > holdSteps {
+		t.held = -1
+	}
 	for _, r := range t.rulers {
 		// Measuring takes a small batch for each parameter; this keeps that to a few percent of the time.
 		if step%max(20, len(r.units)) == 0 {

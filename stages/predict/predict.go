@@ -49,6 +49,11 @@ func (p *Predict) Validate() (problems []stage.Problem) {
 	return problems
 }
 
+// Memory implements stage.Sizer. The model is not known yet, so it counts one coordinate.
+func (p *Predict) Memory() (float64, string) {
+	return 8 * ensemble.GridValues(p.Paths, max(len(p.Times.List), 1), 1), "paths"
+}
+
 // Run implements stage.Stage.
 func (p *Predict) Run(ctx context.Context, env *stage.Env) (stage.Outputs, error) {
 	model, err := p.Model.Table()

@@ -55,6 +55,10 @@ func (s *simulate) paths() int {
 	return cmp.Or(len(s.From), s.Paths, 1)
 }
 
+func (s *simulate) Memory() (float64, string) {
+	return 8 * ensemble.GridValues(s.paths(), len(s.Times), len(s.System.State)), "paths"
+}
+
 func (s *simulate) legs() []dynamics.Leg {
 	return dynamics.Legs(s.T0, cmp.Or(s.Dt, (s.Times[len(s.Times)-1]-s.T0)/1000), s.Times)
 }

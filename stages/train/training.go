@@ -15,7 +15,7 @@ type Training struct {
 	Steps        int       `attr:"steps" min:"1" max:"1e9" doc:"Exactly how many steps to take. By default the trainer decides."`
 	LearningRate float64   `attr:"learning_rate" above:"0" doc:"Adam's step size. By default the trainer decides."`
 	Betas        []float64 `attr:"betas" len:"2" min:"0" below:"1" doc:"Adam's two decay rates. By default the trainer decides."`
-	Schedule     string    `attr:"schedule" default:"cosine" oneof:"cosine,constant" doc:"How the step size changes. A cosine ends at a hundredth of it."`
+	Schedule     string    `attr:"schedule" default:"cosine" oneof:"cosine,constant" doc:"How the step size changes. A cosine ends at a hundredth of it, or under the auto loss at 15%."`
 	Precision    string    `attr:"precision" default:"auto" oneof:"auto,float32,float64" doc:"The arithmetic of training. Models and tables are float64 either way."`
 	Engine       string    `attr:"engine" default:"native" oneof:"native,gorgonia" doc:"What computes values and gradients. Gorgonia is far slower, and checks a result independently."`
 }
