@@ -81,7 +81,7 @@ stage "train_ensemble" "fit" {
 # The learned velocity at the true members' places, at times that were never seen.
 stage "truncate" "members" {
   for_each = local.early
-  input    = stage.truth
+  input    = stage.truth.velocity
   keep     = t == each.value
 }
 
@@ -94,7 +94,7 @@ stage "predict" "field" {
 
 stage "join" "velocities" {
   for_each = local.early
-  inputs   = { learned = stage.field[each.key].velocity, true = stage.truth.velocity }
+  inputs   = { learned = stage.field[each.key].velocity, true = stage.members[each.key] }
   on       = ["t", "id"]
 }
 

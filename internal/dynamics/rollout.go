@@ -128,10 +128,10 @@ func (r *Runner[T]) Backward(p *Paths[T], params, gradient []T, seed func(leg in
 	outputs := r.batch.Outputs
 	r.batch.Outputs = nil
 	r.machine.Bind(params, gradient)
-	for l := len(r.legs) - 1; l >= 0; l-- {
+	for l, leg := range slices.Backward(r.legs) {
 		r.call = kernel.Call[T]{Dst: adjoint, A: adjoint, B: seed(l), Rows: r.dim, Cols: p.Samples}
 		kernel.Best[T]().Add(&r.call)
-		for leg, k := r.legs[l], r.legs[l].Count-1; k >= 0; k-- {
+		for k := leg.Count - 1; k >= 0; k-- {
 			b := r.at(p, p.ends[l]-leg.Count+k, leg, k)
 			b.Seeds, b.Adjoints = append(b.Seeds[:0], adjoint), append(b.Adjoints[:0], spare)
 			r.machine.Backward(b)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/driftline/driftline/internal/graph"
 )
@@ -49,7 +50,7 @@ type MLP struct {
 // AddMLP appends a network of zeros.
 func (w *Weights) AddMLP(name string, inputs int, hidden []int, outputs int, activation Activation) MLP {
 	m := MLP{Activation: activation}
-	for i, width := range append(hidden[:len(hidden):len(hidden)], outputs) {
+	for i, width := range append(slices.Clip(hidden), outputs) {
 		m.Layers, inputs = append(m.Layers, w.AddDense(fmt.Sprintf("%s.%d", name, i), inputs, width)), width
 	}
 	return m

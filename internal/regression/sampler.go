@@ -22,7 +22,7 @@ type sampler[T kernel.Float] struct {
 	chunks  []chunk[T]
 	workers func(worker int) *worker[T]
 	draws   []symbolic.Draw
-	limits  []T // beyond which a coordinate has diverged
+	limits  []float64 // beyond which a coordinate has diverged
 	starts  *starts[T]
 
 	observed []matching.Cloud[T] // at each snapshot
@@ -64,7 +64,7 @@ func newSampler[T kernel.Float](p *problem, pool *parallel.Pool, compile engine.
 	chunks, reach := engine.Split(batch, random.Block, leastChunk), pooled(p.states)
 	most := chunks[0].Samples + random.Block
 	for _, r := range reach {
-		s.limits = append(s.limits, T(1e6*(math.Abs(r.centre)+r.scale)))
+		s.limits = append(s.limits, 1e6*(math.Abs(r.centre)+r.scale))
 	}
 	scheme := p.model.Scheme()
 	if !p.model.Plain {
@@ -130,7 +130,7 @@ func (s *sampler[T]) forward(worker, task int) {
 		w.observer.Forward(b)
 		for i := range observed.Dim {
 			for j, y := range observed.Part(c.First, c.Samples).Row(i) {
-				if y-y != 0 { // a map can leave its domain
+				if math.IsNaN(float64(y * 0)) { // a map can leave its domain
 					seen[j] = 0
 				}
 			}
@@ -147,7 +147,7 @@ func (s *sampler[T]) cull(c *chunk[T]) {
 	last, sound := c.End(len(s.legs)-1), 0
 	for i, limit := range s.limits {
 		for j, x := range engine.Row(last, i, c.Samples) {
-			if !(-limit < x && x < limit) {
+			if !(math.Abs(float64(x)) < limit) {
 				c.diverged = append(c.diverged, j)
 			}
 		}

@@ -3,6 +3,7 @@ package symbolic
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/driftline/driftline/formats"
 	"github.com/driftline/driftline/formula"
@@ -41,7 +42,7 @@ func (r *Rows) Formulas(ctx context.Context, pool *parallel.Pool, key random.Key
 
 // Evaluate returns a column of the values of each scalar node of the scope's graph.
 func (r *Rows) Evaluate(ctx context.Context, pool *parallel.Pool, key random.Key, nodes ...*graph.Node) ([][]float64, error) {
-	feeds := r.feeds[:len(r.feeds):len(r.feeds)]
+	feeds := slices.Clip(r.feeds)
 	for i, draw := range r.Draws {
 		feeds = append(feeds, engine.Feed{Input: draw.Input, Values: func(spare []float64, first int) []float64 {
 			Fill(spare, r.Draws, i, key, first)

@@ -109,7 +109,7 @@ func TestDeterministicReferenceValues(t *testing.T) {
 func TestEulerMaruyamaIsItoAndLandsOnEachTime(t *testing.T) {
 	// The mean of geometric Brownian motion grows by exactly 1 + dt in a step, here three of 0.1 and three of 1/12.
 	paths := run(t, `state = ["x"]; drift = [x]; diffusion = [0.5 * x]`, "initial = [1]; paths = 200000; dt = 0.1; times = [0, 0.3, 0.55]")
-	expect(t, "means", each(paths, func(c [][]float64) float64 { return stat.Mean(c[0], nil) }), []float64{1, 1.331, 1.331 * math.Pow(13./12, 3)}, 0.005)
+	expect(t, "means", each(paths, func(c [][]float64) float64 { return stat.Mean(c[0], nil) }), []float64{1, 1.331, 1.331 * 2197 / 1728}, 0.005)
 }
 
 func TestStiffStepsLoseNoPath(t *testing.T) {

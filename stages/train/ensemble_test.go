@@ -125,7 +125,7 @@ func TestAFitSeesThroughItsObservations(t *testing.T) {
 	// Over the box the means of x, x² and y² are 0, 1/3 and 4/3.
 	v := numbers(params, "value")
 	want := []float64{
-		math.Sqrt((math.Pow(v[0]-1, 2) + math.Pow(v[1]+1, 2)/3 + math.Pow(v[2]+2, 2)*4/3) / (1 + 1./3 + 16./3)),
+		floats.Norm([]float64{v[0] - 1, (v[1] + 1) / math.Sqrt(3), (v[2] + 2) * math.Sqrt(4./3)}, 2) / math.Sqrt(1+1./3+16./3),
 		floats.Distance(v[3:], []float64{1, 0.5, 1}, 1) / 3,
 	}
 	if !floats.EqualApprox(scores[0], want, 1e-5) || !floats.EqualApprox(scores[1], want, 1e-5) {
