@@ -110,3 +110,17 @@ stage "check" "better" {
   input = stage.gain
   that  = var.tiny || case != "independent" || ratio_mean < 1
 }
+
+stage "plot" "density_plot" {
+  for_each = local.cases
+  input    = { model = stage.from_model[each.key] }
+  title    = each.key
+}
+
+stage "plot" "gain_plot" {
+  input   = stage.ratios
+  x       = "t"
+  y       = "ratio"
+  by      = "case"
+  y_label = "error of the model / of the best KDE"
+}

@@ -73,3 +73,19 @@ stage "check" "accurate" {
   input = stage.recovered["auto"]
   that  = var.tiny || drift_error < 0.05 && diffusion_error < 0.03
 }
+
+stage "plot" "errors_plot" {
+  input   = stage.errors
+  x_label = "loss"
+}
+
+stage "plot" "history_plot" {
+  input  = stage.fit
+  output = "history"
+  y      = "loss"
+}
+
+stage "plot" "drift_plot" {
+  input  = stage.recovered
+  output = "field"
+}

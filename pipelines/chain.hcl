@@ -65,3 +65,10 @@ stage "check" "accurate" {
   input = stage.recovered
   that  = var.tiny || drift_error < 0.05 && diffusion_error < 0.03
 }
+
+stage "plot" "drift_plot" { input = stage.recovered.field }
+
+stage "plot" "history_plot" {
+  input = stage.fit.history
+  y     = "loss"
+}

@@ -142,3 +142,24 @@ stage "check" "rollout_accurate" {
   input = stage.errors["model=vp_pnn,task=rollout"]
   that  = var.tiny || mse < 5e-6
 }
+
+stage "plot" "forecast_plot" {
+  input     = { "VP-PNN" = stage.prediction["model=vp_pnn,task=rollout"] }
+  reference = stage.windows.test
+  x         = "x1"
+  y         = "x2"
+}
+
+stage "plot" "reconstruction_plot" {
+  for_each  = local.models
+  input     = { (each.key) = stage.prediction["model=${each.key},task=reconstruction"] }
+  reference = stage.first.test
+  x         = "x1"
+  y         = "x2"
+}
+
+stage "plot" "comparison_plot" {
+  input = stage.comparison
+  x     = "task"
+  y     = "mse"
+}

@@ -70,3 +70,13 @@ stage "check" "accurate" {
   input = stage.recovered["auto"]
   that  = var.tiny || drift_error < 0.05 && diffusion_error < 0.05
 }
+
+stage "plot" "history_plot" {
+  input  = stage.fit
+  output = "history"
+}
+
+stage "plot" "errors_plot" {
+  input   = stage.errors
+  x_label = "loss"
+}

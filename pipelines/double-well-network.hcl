@@ -88,3 +88,9 @@ stage "check" "forecasts" {
   input = stage.density.errors
   that  = var.tiny || t < 5 || relative_l2 < 0.05
 }
+
+stage "plot" "drift_plot" { input = stage.recovered.field }
+
+stage "plot" "density_plot" { input = stage.density }
+
+stage "plot" "history_plot" { input = stage.fit.history }

@@ -73,3 +73,9 @@ stage "check" "covers" {
   input = stage.coverage
   that  = var.tiny || covered_mean >= 0.8
 }
+
+stage "plot" "intervals_plot" {
+  input   = stage.intervals
+  x       = "key"
+  x_label = "data set"
+}

@@ -109,3 +109,15 @@ stage "check" "planes_are_flat" {
   input = stage.planes
   that  = var.tiny || c_std < 1e-3 * q_std
 }
+
+stage "plot" "orbits_plot" {
+  input     = { PNN = stage.forecast }
+  reference = stage.orbits
+}
+
+stage "plot" "latent_plot" {
+  input = stage.latent
+  by    = "id"
+}
+
+stage "plot" "error_plot" { input = stage.forecast_errors.errors }

@@ -125,3 +125,13 @@ stage "check" "accurate" {
   input = stage.alpha
   that  = var.tiny || error < (var.dimension == 1 ? 0.004 : var.start == "data" ? 0.005 : 0.015)
 }
+
+stage "plot" "members_plot" { input = stage.windows.test }
+
+stage "plot" "velocity_plot" {
+  for_each  = local.early
+  input     = { learned = stage.field[each.key].velocity }
+  reference = stage.truth.velocity
+}
+
+stage "plot" "history_plot" { input = stage.fit.history }

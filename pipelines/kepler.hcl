@@ -46,3 +46,12 @@ stage "check" "accurate" {
   input = stage.rollout
   that  = var.tiny || relative_mse < 1e-4
 }
+
+stage "plot" "orbits_plot" {
+  input     = { PNN = stage.forecast }
+  reference = stage.orbits
+  x         = "x"
+  y         = "y"
+}
+
+stage "plot" "error_plot" { input = stage.rollout.errors }

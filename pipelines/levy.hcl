@@ -105,3 +105,15 @@ stage "check" "accurate" {
   input = stage.recovered["cubic"]
   that  = var.tiny || drift_error < 0.08 && diffusion_error < 0.06
 }
+
+stage "plot" "drift_plot" {
+  input  = stage.recovered
+  output = "field"
+}
+
+stage "plot" "errors_plot" {
+  input   = stage.errors
+  x_label = "fit"
+}
+
+stage "plot" "snapshots_plot" { input = stage.snapshots }

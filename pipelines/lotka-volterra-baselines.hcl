@@ -136,3 +136,15 @@ stage "check" "three_orbits_are_not" {
   input = stage.rollout
   that  = var.tiny || key != "sympnet_three" || !(mse_mean < 1e-2)
 }
+
+stage "plot" "orbits_plot" {
+  for_each  = local.models
+  input     = { (each.key) = stage.forecast[each.key] }
+  reference = stage.orbits[each.value.orbits]
+}
+
+stage "plot" "errors_plot" {
+  input   = stage.errors
+  y       = "mse"
+  x_label = "model"
+}

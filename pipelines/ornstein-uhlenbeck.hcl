@@ -52,3 +52,9 @@ stage "check" "accurate" {
   input = stage.recovered
   that  = var.tiny || drift_error < 0.05 && diffusion_error < 0.1
 }
+
+stage "plot" "snapshots_plot" { input = stage.snapshots }
+
+stage "plot" "drift_plot" { input = stage.recovered.field }
+
+stage "plot" "history_plot" { input = stage.fit.history }

@@ -76,3 +76,13 @@ stage "check" "accurate" {
   input = stage.recovered["linear"]
   that  = var.tiny || drift_error < 0.06 && diffusion_error < 0.06 * sqrt(2)
 }
+
+stage "plot" "drift_plot" {
+  input  = stage.recovered
+  output = "field"
+}
+
+stage "plot" "errors_plot" {
+  input   = stage.errors
+  x_label = "fit"
+}

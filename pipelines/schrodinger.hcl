@@ -74,3 +74,10 @@ stage "check" "accurate" {
   input = stage.rollout
   that  = var.tiny || relative_l2 < 0.001
 }
+
+stage "plot" "wave_plot" {
+  input     = { PNN = stage.forecast }
+  reference = stage.windows.test
+}
+
+stage "plot" "error_plot" { input = stage.rollout.errors }

@@ -129,3 +129,18 @@ stage "check" "long_lived" {
   input = stage.valid
   that  = var.tiny || vpt_min >= 20000
 }
+
+stage "plot" "movie_plot" {
+  input     = { PNN = stage.forecast["grid"] }
+  reference = stage.frames["grid"]
+}
+
+stage "plot" "between_plot" {
+  input     = { PNN = stage.forecast["middle"] }
+  reference = stage.frames["middle"]
+}
+
+stage "plot" "error_plot" {
+  input = stage.far
+  by    = "id"
+}

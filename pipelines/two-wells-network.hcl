@@ -81,3 +81,18 @@ stage "check" "accurate" {
   input    = stage.recovered[each.key]
   that     = var.tiny || drift_error < each.value
 }
+
+stage "plot" "data_plot" {
+  for_each = local.views
+  input    = each.value
+  kind     = "density"
+  times    = [0, 0.3, 1]
+  title    = "The ${each.key} data"
+  x_range  = [-3, 3]
+  y_range  = [-3, 3]
+}
+
+stage "plot" "drift_plot" {
+  input  = stage.recovered
+  output = "field"
+}

@@ -88,3 +88,23 @@ stage "check" "accurate" {
   input    = stage.errors[each.key]
   that     = var.tiny || a < each.value && s < 0.015 && noise < 0.02
 }
+
+stage "plot" "data_plot" {
+  for_each = local.views
+  input    = each.value
+  kind     = "density"
+  times    = [0, 0.3, 1]
+  title    = "The ${each.key} data"
+  x_range  = [-3, 3]
+  y_range  = [-3, 3]
+}
+
+stage "plot" "drift_plot" {
+  input  = stage.recovered
+  output = "field"
+}
+
+stage "plot" "history_plot" {
+  input  = stage.fit
+  output = "history"
+}
