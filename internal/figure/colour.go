@@ -82,7 +82,7 @@ func ReferencePen(label string) Pen { return Pen{Label: label, colour: rgb(0xb4b
 
 // Dashed returns the pen with the i-th dash pattern. Pattern 0 is solid.
 func (p Pen) Dashed(i int) Pen {
-	p.dashes = [][]vg.Length{nil, {3.5, 3.2}, {0.4, 2.4}}[i%3]
+	p.dashes = [][]vg.Length{nil, {3.5, 3.2}, {1.3, 2.3}}[i%3]
 	return p
 }
 
