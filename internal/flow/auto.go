@@ -23,7 +23,7 @@ func checkLevenbergSize(params, residuals int) error {
 // mostSteps bounds Levenberg-Marquardt unless the settings do.
 const mostSteps = 500
 
-// mostJacobian bounds the entries of a Jacobian that the trainer chooses by itself: 320 MB.
+// mostJacobian bounds the entries of a Jacobian that the trainer chooses by itself, to about 320 MB.
 const mostJacobian = 4e7
 
 // A Recipe is the method that the trainer has chosen.
@@ -65,16 +65,16 @@ func (p *Problem) LeastSquares(steps int) (recipe Recipe, ok bool) {
 		return Recipe{Name: "cycle", Method: c, Steps: cycleSteps, Weights: c.weights}, true
 	}
 	blocks, _ := p.blocks(p.runs)
-	params, residuals := p.Model.trained, squares.Count(blocks)
-	runs := p.runs
-	if most := mostJacobian / params; residuals > most {
-		if params > mostSide {
-			return recipe, false
-		}
-		runs, residuals = thin(runs, float64(most)/float64(residuals), p.Horizon), most
+	params, residuals, runs := p.Model.trained, squares.Count(blocks), p.runs
+	// Each residual also has a row of a carrier's weights.
+	most := mostJacobian / (params + carriedWindows*p.working.Width)
+	if residuals > most && params <= mostSide {
+		runs = thin(runs, float64(most)/float64(residuals), p.Horizon)
+		blocks, _ = p.blocks(runs)
+		residuals = squares.Count(blocks)
 	}
 	side := min(params, residuals)
-	if side > mostSide {
+	if residuals > most+most/4 || side > mostSide {
 		return recipe, false
 	}
 	recipe = Recipe{Name: "levenberg", Weights: p.Model.Trained, Steps: max(min(int(work/(float64(side)*float64(params)*float64(residuals))), mostSteps), fewestSteps)}
@@ -83,7 +83,6 @@ func (p *Problem) LeastSquares(steps int) (recipe Recipe, ok bool) {
 	case p.System == nil:
 		recipe.Method = p.guided(runs, steps)
 	case p.System.Networks == nil:
-		blocks, _ = p.blocks(runs)
 		jacobian := squares.NewJacobian(blocks, params, 0, p.pool)
 		recipe.Method = p.warmStart(runs, warmSteps, p.levenberg(jacobian), jacobian)
 	default:

@@ -62,12 +62,13 @@ func (p *Problem) cycle(steps int) *cycle {
 	if len(linear) < 2 || 2*count < 3*m.Transform.Width || max(params*count*p.working.Width, m.trained*(count+addedStates)) > mostJacobian {
 		return nil
 	}
+	frequency, _ := all.frequency()
+	if frequency == 0 {
+		return nil
+	}
 	c := &cycle{
 		problem: p, shears: [2]network.Tensor{*linear[0].matrix, *linear[1].matrix},
-		series: all, guess: 2 * math.Pi * all.frequency(), decoderSteps: steps / 2,
-	}
-	if c.guess == 0 {
-		return nil
+		series: all, guess: 2 * math.Pi * frequency, decoderSteps: steps / 2,
 	}
 	if len(all.ticks) > count {
 		// Both ends stay, since predictions start there.
@@ -157,13 +158,11 @@ func (c *cycle) prepareEncoder() {
 // noise returns the mean square of what the decoder leaves unexplained.
 func (c *cycle) noise() float64 { return c.decoder.losses[len(c.decoder.losses)-1] }
 
-func (c *cycle) length() float64 { return c.series.ticks[len(c.series.ticks)-1] }
-
 // position is the latent state at a tick. With s = 2 sin(α/2), the shears p -= s q and q += s p take
 // (cos(φ - α/2), sin φ) to the same point for φ + α.
 func (c *cycle) position(tick *graph.Node) *graph.Node {
-	angle := c.correction.Node(tick.Graph).Scale(1 / c.length()).Shift(c.guess)
-	phase, half := tick.Shift(-c.length()/2).Mul(angle), angle.Scale(0.5/float64(c.problem.Model.Clock.Substeps))
+	angle := c.correction.Node(tick.Graph).Scale(1 / c.series.length()).Shift(c.guess)
+	phase, half := tick.Shift(-c.series.length()/2).Mul(angle), angle.Scale(0.5/float64(c.problem.Model.Clock.Substeps))
 	return graph.Join(graph.Apply(graph.Cos, phase.Sub(half)), graph.Apply(graph.Sin, phase))
 }
 
@@ -206,7 +205,7 @@ func (c *cycle) weights() []float64 {
 	clear(m.Trained())
 	copy(m.Weights.Values[chart.encoder.first.Weights.Offset:], c.encoder.weights.Values)
 	copy(m.Weights.Values[chart.decoder.Layers[0].Weights.Offset:], c.decoder.weights.Values[c.correction.Size():])
-	half := math.Sin((c.guess + c.decoder.weights.Of(c.correction)[0]/c.length()) / float64(m.Clock.Substeps) / 2)
+	half := math.Sin((c.guess + c.decoder.weights.Of(c.correction)[0]/c.series.length()) / float64(m.Clock.Substeps) / 2)
 	m.Weights.Of(c.shears[0])[0], m.Weights.Of(c.shears[1])[0] = -half, half
 	return m.Trained()
 }

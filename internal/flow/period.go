@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/dsp/fourier"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/driftline/driftline/formats"
 )
@@ -18,54 +19,64 @@ type series struct {
 
 // frequency returns the laps per tick of a periodic series, and 0 for any other. The right frequency
 // folds the laps onto one curve, on which each state lies between its neighbours at least as well as it
-// does in time. The peaks of the spectrum say where to look.
-func (s series) frequency() float64 {
+// does in time. Exact says that this curve is also as thin as the states can show, and so is neither
+// noisy nor a narrow torus.
+func (s series) frequency() (found float64, exact bool) {
 	const (
 		fewest, most = 16, 4096 // states
-		fewestLaps   = 1.05
-		coarse, fine = 32, 4 // trials on each side
 		slack        = 1.1
 	)
 	if len(s.ticks) > most {
 		s = series{s.states.Slice(0, most).(formats.Vectors), s.ticks[:most]}
 	}
-	if len(s.ticks) < fewest || s.ticks[len(s.ticks)-1] > longestGap*most {
-		return 0
+	if len(s.ticks) < fewest || s.length() > longestGap*most {
+		return 0, false
 	}
-	length := s.ticks[len(s.ticks)-1]
-	found, lowest := 0.0, math.Inf(1)
+	_, std := moments(s.states)
+	variance, lowest := floats.Dot(std, std), math.Inf(1)
+	rounding := 1e-14 * variance
 	for _, guess := range s.guesses() {
-		least := math.Inf(1)
-		for level, reach, trials := 0, 1/length, coarse; level < 6; level, reach, trials = level+1, reach/float64(trials), fine {
-			centre := guess
-			for i := -trials; i <= trials; i++ {
-				if f := centre + reach*float64(i)/float64(trials); f*length >= fewestLaps && f < 0.5 {
-					if roughness := s.roughness(f); roughness < least {
-						guess, least = f, roughness
-					}
+		// Half the true frequency folds the laps too, so a weaker guess must do much better.
+		if f, roughness := s.smoothestNear(guess); roughness < lowest/2-rounding {
+			found, lowest = f, roughness
+		}
+	}
+	inTime := s.roughness(0, 1)
+	if lowest > min(slack*inTime, variance/4) {
+		return 0, false
+	}
+	// Where laps overlap, a thin curve gets up to 16 times smoother with twice the states, and a thick one does not.
+	overlap := min(2-2/(found*s.length()), 1)
+	return found, lowest < (1-overlap/2)*inTime && lowest < s.roughness(found, 2)/2+rounding
+}
+
+func (s series) length() float64 { return s.ticks[len(s.ticks)-1] }
+
+// smoothestNear searches ever finer grids, within one lap of the guess over the whole series.
+func (s series) smoothestNear(guess float64) (frequency, least float64) {
+	const (
+		fewestLaps   = 1.05
+		coarse, fine = 32, 4 // trials on each side
+	)
+	frequency, least = guess, math.Inf(1)
+	for level, reach, trials := 0, 1/s.length(), coarse; level < 6; level, reach, trials = level+1, reach/float64(trials), fine {
+		centre := frequency
+		for i := -trials; i <= trials; i++ {
+			if f := centre + reach*float64(i)/float64(trials); f*s.length() >= fewestLaps && f < 0.5 {
+				if roughness := s.roughness(f, 1); roughness < least {
+					frequency, least = f, roughness
 				}
 			}
 		}
-		if least < lowest {
-			found, lowest = guess, least
-		}
 	}
-	_, std := moments(s.states)
-	variance := 0.0
-	for _, spread := range std {
-		variance += spread * spread
-	}
-	if lowest > min(slack*s.roughness(0), variance/4) {
-		return 0
-	}
-	return found
+	return frequency, least
 }
 
 // guesses returns the strongest frequencies, and those that they could be harmonics of.
 func (s series) guesses() (frequencies []float64) {
 	const peaks, harmonics, padding = 4, 3, 4
 	size := 1
-	for float64(size) <= padding*s.ticks[len(s.ticks)-1] {
+	for float64(size) <= padding*s.length() {
 		size *= 2
 	}
 	fft, signal, power := fourier.NewFFT(size), make([]float64, size), make([]float64, size/2+1)
@@ -93,14 +104,14 @@ func (s series) guesses() (frequencies []float64) {
 	return frequencies
 }
 
-// roughness is the mean square distance of a state from the line between its neighbours in phase, or for
-// frequency 0 in time.
-func (s series) roughness(frequency float64) float64 {
+// roughness is the mean square distance of a state from the line between those that are some places
+// before and after it in phase, or for frequency 0 in time.
+func (s series) roughness(frequency float64, places int) float64 {
 	type point struct {
 		phase float64
 		row   int
 	}
-	points := make([]point, len(s.ticks), len(s.ticks)+2)
+	points := make([]point, len(s.ticks), len(s.ticks)+2*places)
 	for row, tick := range s.ticks {
 		if points[row] = (point{tick, row}); frequency > 0 {
 			points[row].phase = tick*frequency - math.Floor(tick*frequency)
@@ -108,11 +119,13 @@ func (s series) roughness(frequency float64) float64 {
 	}
 	if frequency > 0 {
 		slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.phase, b.phase), a.row-b.row) })
-		points = append(points, point{points[0].phase + 1, points[0].row}, point{points[1].phase + 1, points[1].row})
+		for _, again := range points[:2*places] {
+			points = append(points, point{again.phase + 1, again.row})
+		}
 	}
 	sum := 0.0
-	for i, here := range points[1 : len(points)-1] {
-		before, after := points[i], points[i+2]
+	for i, here := range points[places : len(points)-places] {
+		before, after := points[i], points[i+2*places]
 		part := (here.phase - before.phase) / max(after.phase-before.phase, 1e-300)
 		a, b := s.states.Row(before.row), s.states.Row(after.row)
 		for k, x := range s.states.Row(here.row) {
@@ -120,5 +133,5 @@ func (s series) roughness(frequency float64) float64 {
 			sum += miss * miss
 		}
 	}
-	return sum / float64(len(points)-2)
+	return sum / float64(len(points)-2*places)
 }

@@ -26,7 +26,10 @@ const autoencoderWidth = 50
 // Theorem 4, and more would leave the directions off the path free to grow.
 func (p *Problem) choose(s *Structure, f *frame, states formats.Vectors) {
 	const widest = 128 // of the data that are searched for a period before they are reduced
-	periodic := p.carry && s.Width() > 1 && s.Width() <= widest && p.onlyPath(f.standardize(states), s.Clock).frequency() > 0
+	periodic := false
+	if p.carry && s.Width() > 1 && s.Width() <= widest {
+		_, periodic = p.onlyPath(f.standardize(states), s.Clock).frequency()
+	}
 	if periodic || s.Pixels > 0 {
 		s.Transform, s.Symplectic = &Network{Kind: Autoencoder, Width: min(states.Len()/2, autoencoderWidth)}, &Network{Kind: LinearActivation}
 		return
