@@ -43,7 +43,7 @@ func seriesOf(count int, state func(tick float64) []float64) series {
 }
 
 func TestFrequencyIsTheFundamental(t *testing.T) {
-	for _, period := range []float64{4.37, 6.69, 8, 23.456, 61.1, 90} {
+	for _, period := range []float64{4.37, 6.69, 8, 18.85, 23.456, 40, 61.1, 90} {
 		found, exact := seriesOf(120, func(tick float64) []float64 { return spikes(2 * math.Pi * tick / period) }).frequency()
 		if laps := math.Abs(found-1/period) * 120; laps > 0.02 || !exact {
 			t.Errorf("the period %v is found as %v, and exact is %v", period, 1/found, exact)
@@ -59,8 +59,9 @@ func TestOtherMotionsAreNotExactlyPeriodic(t *testing.T) {
 		"a spiral": func(t float64) []float64 {
 			return []float64{math.Exp(-t/900) * math.Cos(t/8), math.Exp(-t/900) * math.Sin(t/8)}
 		},
-		"a thin torus": func(t float64) []float64 { return append(spikes(t/3), math.Sin(t*0.69)/20) },
-		"noise":        func(float64) []float64 { return []float64{rng.Float64(), rng.Float64()} },
+		"a thin torus":               func(t float64) []float64 { return append(spikes(t/3), math.Sin(t*0.69)/20) },
+		"a thin torus in long steps": func(t float64) []float64 { return append(spikes(t*1.1), math.Sin(t*0.69)/20) },
+		"noise":                      func(float64) []float64 { return []float64{rng.Float64(), rng.Float64()} },
 	} {
 		if found, exact := seriesOf(200, state).frequency(); exact {
 			t.Errorf("%s has the period %v", name, 1/found)

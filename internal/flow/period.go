@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/driftline/driftline/formats"
 )
@@ -41,13 +42,14 @@ func (s series) frequency() (found float64, exact bool) {
 			found, lowest = f, roughness
 		}
 	}
-	inTime := s.roughness(0, 1)
+	inTime := s.roughness(0)
 	if lowest > min(slack*inTime, variance/4) {
 		return 0, false
 	}
-	// Where laps overlap, a thin curve gets up to 16 times smoother with twice the states, and a thick one does not.
+	// Where laps overlap, a thin curve is much smoother than the path. So is a torus that nearly closes,
+	// folded into tight clusters, but no Fourier series fits that.
 	overlap := min(2-2/(found*s.length()), 1)
-	return found, lowest < (1-overlap/2)*inTime && lowest < s.roughness(found, 2)/2+rounding
+	return found, lowest < (1-overlap/2)*inTime && s.unexplained(found) < max(lowest/10, 1e-5*variance)
 }
 
 func (s series) length() float64 { return s.ticks[len(s.ticks)-1] }
@@ -63,7 +65,7 @@ func (s series) smoothestNear(guess float64) (frequency, least float64) {
 		centre := frequency
 		for i := -trials; i <= trials; i++ {
 			if f := centre + reach*float64(i)/float64(trials); f*s.length() >= fewestLaps && f < 0.5 {
-				if roughness := s.roughness(f, 1); roughness < least {
+				if roughness := s.roughness(f); roughness < least {
 					frequency, least = f, roughness
 				}
 			}
@@ -104,14 +106,14 @@ func (s series) guesses() (frequencies []float64) {
 	return frequencies
 }
 
-// roughness is the mean square distance of a state from the line between those that are some places
-// before and after it in phase, or for frequency 0 in time.
-func (s series) roughness(frequency float64, places int) float64 {
+// roughness is the mean square distance of a state from the line between its neighbours in phase, or for
+// frequency 0 in time.
+func (s series) roughness(frequency float64) float64 {
 	type point struct {
 		phase float64
 		row   int
 	}
-	points := make([]point, len(s.ticks), len(s.ticks)+2*places)
+	points := make([]point, len(s.ticks), len(s.ticks)+2)
 	for row, tick := range s.ticks {
 		if points[row] = (point{tick, row}); frequency > 0 {
 			points[row].phase = tick*frequency - math.Floor(tick*frequency)
@@ -119,13 +121,13 @@ func (s series) roughness(frequency float64, places int) float64 {
 	}
 	if frequency > 0 {
 		slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.phase, b.phase), a.row-b.row) })
-		for _, again := range points[:2*places] {
+		for _, again := range points[:2] {
 			points = append(points, point{again.phase + 1, again.row})
 		}
 	}
 	sum := 0.0
-	for i, here := range points[places : len(points)-places] {
-		before, after := points[i], points[i+2*places]
+	for i, here := range points[1 : len(points)-1] {
+		before, after := points[i], points[i+2]
 		part := (here.phase - before.phase) / max(after.phase-before.phase, 1e-300)
 		a, b := s.states.Row(before.row), s.states.Row(after.row)
 		for k, x := range s.states.Row(here.row) {
@@ -133,5 +135,34 @@ func (s series) roughness(frequency float64, places int) float64 {
 			sum += miss * miss
 		}
 	}
-	return sum / float64(len(points)-2*places)
+	return sum / float64(len(points)-2)
+}
+
+// unexplained estimates the variance that a Fourier series of the frequency leaves. It has the harmonics
+// that the widest gap between phases resolves.
+func (s series) unexplained(frequency float64) float64 {
+	const mostHarmonics = 100
+	count, phases := len(s.ticks), make([]float64, len(s.ticks))
+	for row, tick := range s.ticks {
+		_, phases[row] = math.Modf(tick * frequency)
+	}
+	sorted := slices.Sorted(slices.Values(phases))
+	gap := sorted[0] + 1 - sorted[count-1]
+	for i, phase := range sorted[1:] {
+		gap = max(gap, phase-sorted[i])
+	}
+	waves := mat.NewDense(count, 2*min(int(0.501/gap), count/3, mostHarmonics)+1, nil)
+	waves.Apply(func(row, k int, _ float64) float64 {
+		return math.Cos(2*math.Pi*phases[row]*float64((k+1)/2) + math.Pi/2*float64(k%2))
+	}, waves)
+	var svd mat.SVD
+	if !svd.Factorize(waves, mat.SVDThin) {
+		return math.Inf(1)
+	}
+	var fit, miss mat.Dense
+	states, rank := mat.NewDense(count, s.states.Width, s.states.Data), svd.Rank(1e-3)
+	svd.SolveTo(&fit, states, rank)
+	miss.Mul(waves, &fit)
+	miss.Sub(&miss, states)
+	return floats.Dot(miss.RawMatrix().Data, miss.RawMatrix().Data) / float64(count-rank)
 }
