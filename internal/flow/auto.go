@@ -26,6 +26,9 @@ const mostSteps = 500
 // mostJacobian bounds the entries of a Jacobian that the trainer chooses by itself, to about 320 MB.
 const mostJacobian = 4e7
 
+// Cycle is the name of the recipe for one periodic path.
+const Cycle = "cycle"
+
 // A Recipe is the method that the trainer has chosen.
 type Recipe struct {
 	Name   string
@@ -62,7 +65,7 @@ func (p *Problem) LeastSquares(steps int) (recipe Recipe, ok bool) {
 		work        = 6e12 // of all the Gram matrices together
 	)
 	if c := p.cycle(cmp.Or(steps, cycleSteps)); c != nil {
-		return Recipe{Name: "cycle", Method: c, Steps: cycleSteps, Weights: c.weights}, true
+		return Recipe{Name: Cycle, Method: c, Steps: cycleSteps, Weights: c.weights}, true
 	}
 	blocks, _ := p.blocks(p.runs)
 	params, residuals, runs := p.Model.trained, squares.Count(blocks), p.runs

@@ -62,6 +62,9 @@ func (s *flowSettings) train(ctx context.Context, env *stage.Env, pool *parallel
 		return nil, err
 	}
 	env.Log.Debug("training a flow", zap.String("optimizer", recipe.Name), zap.Int("weights", len(model.Trained())), zap.Int("components", model.Components))
+	if s.optimizer() == auto && model.Pixels > 0 && recipe.Name != flow.Cycle {
+		env.Log.Warn("the movie is not being fitted as one periodic path, and the paper's loss alone rarely predicts more than a few frames; score the model on held-out frames")
+	}
 
 	loop := optimize.Loop{Method: recipe.Method, Steps: recipe.Steps}
 	if s.Steps > 0 {
