@@ -56,15 +56,15 @@ stage "train_flow" "vp_pnn" {
   steps     = local.steps
 
   transform "vp" {
-    layers    = var.paper ? 10 : 12
+    layers    = var.paper ? 10 : 14
     sublayers = var.paper ? 3 : 2
-    width     = var.paper ? 50 : 14
+    width     = var.paper ? 50 : 16
     split     = 2
   }
 
   symplectic "g" {
     layers = var.paper ? 10 : 8
-    width  = var.paper ? 50 : 14
+    width  = var.paper ? 50 : 16
   }
 }
 
