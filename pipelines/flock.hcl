@@ -70,7 +70,7 @@ stage "train_ensemble" "fit" {
   system = system.model
   start  = var.start
   t0     = local.early[0]
-  dt     = var.paper ? 0.01 : null
+  dt     = var.paper ? 0.01 : var.dimension == 1 ? 0.025 : null
 
   loss          = var.paper ? "sliced" : "auto"
   steps         = var.tiny ? 10 : var.paper ? 200000 : null

@@ -1,6 +1,8 @@
 package flock
 
 import (
+	"math"
+
 	"github.com/driftline/driftline/internal/dynamics"
 	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/graph"
@@ -85,21 +87,21 @@ func NewLoss[T kernel.Float](pool *parallel.Pool, compile engine.Compiler[T], e 
 func views[T kernel.Float](all ...kernel.View[T]) []kernel.View[T] { return all }
 
 // residual is the squared residual of a particle, given the summed pulls from each group of neighbours.
-// Its unit is the acceleration of a motion that crosses the frame a few times in its span.
+// Its unit is the acceleration of a motion that crosses the flock, as wide as it starts, a few times in the span.
 func (l *Loss[T]) residual(e *dynamics.Equations, v *Velocity) engine.Function {
-	const crossings = 6
+	const crossings = 4
 	g := graph.New()
 	x, t, sums := g.Input(l.dim), g.SharedInput(1), []*graph.Node{g.Input(l.dim), g.Input(l.dim)}
 	velocity, square := e.Field(x, t), g.Constant(0)
 	for i, mu := range velocity.Elements() {
 		slopes := graph.Grad(mu, x, t)
 		acceleration := slopes[1].Add(slopes[0].Mul(velocity).Sum())
-		unit := e.Lower(x, t, v.scale(i))[0]
+		unit := 1.0
 		if v.Span > 0 {
-			unit = unit.Scale(crossings * crossings / (v.Span * v.Span))
+			unit = math.Exp(v.Frame[i].LogScale[0]) * crossings * crossings / (v.Span * v.Span)
 		}
 		residual := func(group int) *graph.Node {
-			return acceleration.Sub(sums[group].At(i).Scale(1 / float64(l.groups[group].Samples))).Div(unit)
+			return acceleration.Sub(sums[group].At(i).Scale(1 / float64(l.groups[group].Samples))).Scale(1 / unit)
 		}
 		square = square.Add(residual(0).Mul(residual(len(l.groups) - 1)))
 	}

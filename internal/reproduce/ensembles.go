@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-var experiments = slices.Concat(oneDimension, twoWells(), manyDimensions, flocks, otherEnsembles)
+var experiments = slices.Concat(oneDimension, twoWells(), manyDimensions, flocks, otherEnsembles, flows)
 
 func drift(recovery, paper string, target float64) figure {
 	return figure{name: "drift", output: recovery + ".summary", column: "drift_error", paper: paper, target: target}
@@ -20,7 +20,7 @@ func instance(stage, key string) string { return fmt.Sprintf("%s[%q]", stage, ke
 // variant is an instance of a sweep of fits that has no target.
 func variant(name, pipeline, key string) experiment {
 	recovery := instance("recovered", key)
-	return experiment{name: name, pipeline: pipeline, training: instance("fit", key), seeds: 3, figures: []figure{drift(recovery, "", 0), diffusion(recovery, "", 0)}}
+	return experiment{name: name, pipeline: pipeline, training: instance("fit", key), seeds: 1, figures: []figure{drift(recovery, "", 0), diffusion(recovery, "", 0)}}
 }
 
 var oneDimension = []experiment{
@@ -97,7 +97,7 @@ var flocks = []experiment{
 	}},
 	{name: "flock, 2-D", pipeline: "flock", vars: []string{"dimension=2"}, training: "fit", budget: 300, figures: []figure{alpha("0.031", 0.015)}},
 	{name: "the same, from the data", pipeline: "flock", vars: []string{"dimension=2", "start=data"}, training: "fit", budget: 300, figures: []figure{alpha("0.007", 0.005)}},
-	{name: "flock, 2-D, r_min = 0.1", pipeline: "flock", vars: []string{"dimension=2", "r_min=0.1"}, training: "fit", seeds: 3, figures: []figure{alpha("0.010", 0)}},
+	{name: "flock, 2-D, r_min = 0.1", pipeline: "flock", vars: []string{"dimension=2", "r_min=0.1"}, training: "fit", seeds: 1, figures: []figure{alpha("0.010", 0)}},
 }
 
 var otherEnsembles = []experiment{

@@ -94,8 +94,11 @@ func (e experiment) report(binary, cache string) error {
 		if f.target != 0 {
 			met = map[bool]string{true: "yes", false: "**no**"}[m == f.target || (m > f.target) == f.higherIsBetter]
 		}
-		fmt.Printf("| %s | %s | %s | %s | %.3g | %.2g to %.2g | %s | %s |\n",
-			name, f.name, f.paper, optional(f.target), m, slices.Min(values[i]), slices.Max(values[i]), met, time)
+		spread := "one seed"
+		if e.seeds > 1 {
+			spread = fmt.Sprintf("%.2g to %.2g", slices.Min(values[i]), slices.Max(values[i]))
+		}
+		fmt.Printf("| %s | %s | %s | %s | %.3g | %s | %s | %s |\n", name, f.name, f.paper, optional(f.target), m, spread, met, time)
 		name, time = "", " | "
 	}
 	return nil

@@ -75,7 +75,7 @@ func TestEnsembleLossesArePinnedAndTheEnginesAgree(t *testing.T) {
 		`system = system.potential`:                                                 0.535227651,
 		`system = system.potential; loss = "sliced"; directions = 9`:                1.124096461,
 		`system = system.linear; loss = "wgan"; critic = [6, 6]; critic_steps = 2`:  0.076106527,
-		`system = system.flock; newton {; particles = 4; times = 2; hidden = [5];}`: 0.239087628,
+		`system = system.flock; newton {; particles = 4; times = 2; hidden = [5];}`: 0.244858687,
 	} {
 		var losses, weights [2][]float64
 		for i, engine := range []string{"native", "gorgonia"} {

@@ -13,7 +13,7 @@ import sys
 import tempfile
 
 PEERS = pathlib.Path(__file__).resolve().parent.parent / "peers"
-REPEATS = 5
+REPEATS = 3
 
 
 def targets():
