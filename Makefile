@@ -11,6 +11,7 @@ build:
 
 demo: build
 	bin/driftline run pipelines/double-well.hcl
+	@bin/driftline show pipelines/double-well.hcl compared
 
 test:
 	go test ./...

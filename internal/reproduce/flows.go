@@ -28,9 +28,9 @@ func unseen(name, pipeline string) experiment {
 
 var flows = []experiment{
 	{name: "Lotka-Volterra", pipeline: "lotka-volterra", training: "fit", budget: 10, figures: stepAndRollout("5.4e-8", "1.1e-3", 5e-9, 1e-4)},
-	{name: "the same, SympNet", pipeline: "lotka-volterra-baselines", training: `sympnet["three_orbits"]`, figures: []figure{
-		{name: "rollout of three orbits", output: "rollout.table", column: "mse_mean", where: "key=three_orbits", paper: "fails"},
-		{name: "rollout of one orbit", output: "rollout.table", column: "mse_mean", where: "key=one_orbit", paper: "learns"},
+	{name: "the same, SympNet", pipeline: "lotka-volterra-baselines", training: `sympnet["three"]`, figures: []figure{
+		{name: "rollout of three orbits", output: "rollout.table", column: "mse_mean", where: "key=sympnet_three", paper: "fails"},
+		{name: "rollout of one orbit", output: "rollout.table", column: "mse_mean", where: "key=sympnet_one", paper: "learns"},
 	}},
 	{name: "extended pendulum", pipeline: "extended-pendulum", training: "fit", budget: 8, figures: stepAndRollout("3.4e-8", "2.4e-4", 1e-11, 1e-7)},
 	particle("VP-PNN", "vp_pnn", 3, [3]string{"4.6e-9", "1.5e-8", "1.1e-5"}, [3]float64{0, 5e-9, 5e-6}),
