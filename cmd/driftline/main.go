@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/driftline/driftline/runner/config"
@@ -33,9 +34,13 @@ func failed(err error) error {
 }
 
 func main() {
+	// Pages that are never touched take no memory, but they keep a run of many small stages from collecting
+	// garbage after every few. A higher GOGC would also multiply the memory of large tables.
+	ballast := make([]byte, 32<<20)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills at once
 	err := newRoot().ExecuteContext(ctx)
+	runtime.KeepAlive(ballast)
 	if ctx.Err() != nil {
 		fmt.Fprintln(os.Stderr, "Interrupted.")
 		os.Exit(exitInterrupted)

@@ -48,11 +48,11 @@ type model struct {
 	Input string      `or:"" json:"input,omitzero"`
 }
 
-// inputsDir is where the inputs are copied, inside the program's folder.
-const inputsDir = "_inputs"
+// inputPrefix starts the names of the inputs' copies. A folder for them would cost a short command a tenth of its time.
+const inputPrefix = "_input_"
 
 func (s *settings) inputPath(name string) string {
-	return path.Join(inputsDir, name+s.Inputs[name].Extension())
+	return inputPrefix + name + s.Inputs[name].Extension()
 }
 
 func (s *settings) Scope() map[string]map[string]string {
@@ -93,7 +93,7 @@ func (s *settings) Validate() (problems []stage.Problem) {
 			problem("outputs", "Invalid output name", "%q must start with a letter, and hold only letters, digits, underscores and dashes.", name)
 		}
 		if file := path.Clean(s.Outputs[name]); !filepath.IsLocal(file) || file == "." || inInputs(file) {
-			problem("outputs", "Invalid output file", "%q must be a path inside the program's folder and outside %s, such as \"result.csv\".", s.Outputs[name], inputsDir)
+			problem("outputs", "Invalid output file", "%q must be a path inside the program's folder that does not start with %s, such as \"result.csv\".", s.Outputs[name], inputPrefix)
 		}
 	}
 	for _, name := range sortedKeys(s.Env) {
@@ -112,7 +112,7 @@ func (s *settings) Validate() (problems []stage.Problem) {
 	return problems
 }
 
-func inInputs(file string) bool { return strings.HasPrefix(file+"/", inputsDir+"/") }
+func inInputs(file string) bool { return strings.HasPrefix(file, inputPrefix) }
 
 func (s *settings) resolve(like model) stage.Input {
 	for name, input := range s.Inputs {
