@@ -26,6 +26,7 @@ type Exported struct {
 func (r *run) export() {
 	earlier := r.exports
 	r.exports = nil
+	r.prefetch(r.ctx, r.exportedObjects())
 	for _, block := range r.pipeline.Exports {
 		n := r.byAddress[block.From.Stage.Address]
 		if n == nil || n.result.Record == nil || r.ctx.Err() != nil {
@@ -50,8 +51,19 @@ func (r *run) export() {
 	}
 }
 
+func (r *run) exportedObjects() (objects []store.Object) {
+	for _, block := range r.pipeline.Exports {
+		if n := r.byAddress[block.From.Stage.Address]; n != nil && n.result.Record != nil {
+			if output, ok := n.result.Record.Output(block.From.Name); ok {
+				objects = append(objects, output.Object)
+			}
+		}
+	}
+	return objects
+}
+
 // Export copies STAGE or STAGE.OUTPUT from the cache to a path, in the format of its extension. It runs
-// nothing. Of the options it uses Cache and Overwrite.
+// nothing. Of the options it uses Cache, Remote, Log and Overwrite.
 func Export(pipeline *config.Pipeline, name, path string, options Options) error {
 	from, err := pipeline.Find(name)
 	if err == nil {

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"context"
+
 	"github.com/driftline/driftline/runner/config"
 	"github.com/driftline/driftline/runner/internal/link"
 	"github.com/driftline/driftline/runner/internal/schema"
@@ -21,19 +23,25 @@ type Finding struct {
 // A Setting is an attribute and its value, as text for people.
 type Setting = schema.Setting
 
-// Inspect looks up every stage, and changes nothing. Of the options it uses Cache.
+// Inspect looks up every stage, and runs nothing. Of the options it uses Cache, Remote and Log.
 func Inspect(pipeline *config.Pipeline, options Options) ([]*Finding, error) {
-	w, err := plan(pipeline, Options{Cache: options.Cache})
+	w, err := openWalk(pipeline, Options{Cache: options.Cache})
 	if err != nil {
 		return nil, err
 	}
+	w.connect(options, true)
+	w.plan()
 	failures := w.recentFailures()
+	var summaries []store.Object
 	findings := make([]*Finding, len(w.nodes))
 	for i, n := range w.nodes {
 		f := &Finding{Stage: n.Stage, Result: n.result, Artifacts: map[string]*Artifact{}}
 		if f.Record != nil {
 			for _, output := range f.Record.Outputs {
 				f.Artifacts[output.Name] = &Artifact{w.store, output}
+				if output.Summary != "" {
+					summaries = append(summaries, output.Object)
+				}
 			}
 		} else if f.Error = failures[f.Key]; f.Error != "" {
 			f.Status = Failed
@@ -50,6 +58,7 @@ func Inspect(pipeline *config.Pipeline, options Options) ([]*Finding, error) {
 		}
 		f.Settings, findings[i] = schema.Settings(text), f
 	}
+	w.prefetch(context.Background(), summaries)
 	return findings, nil
 }
 

@@ -14,21 +14,26 @@ import (
 
 // Plan says what Run would do, and why. It changes nothing.
 func Plan(pipeline *config.Pipeline, options Options) (*Report, error) {
-	w, err := plan(pipeline, options)
+	w, err := openWalk(pipeline, options)
 	if err != nil {
 		return nil, err
 	}
+	w.connect(options, false)
+	w.plan()
 	return w.report(), nil
 }
 
-func plan(pipeline *config.Pipeline, options Options) (*walk, error) {
+// openWalk returns a walk that only reads the cache.
+func openWalk(pipeline *config.Pipeline, options Options) (*walk, error) {
 	w, err := newWalk(pipeline, options)
 	if err != nil {
 		return nil, err
 	}
-	if w.store, err = store.Open(options.cacheOf(pipeline.Path)); err != nil {
-		return nil, err
-	}
+	w.store, err = store.Open(options.cacheOf(pipeline.Path))
+	return w, err
+}
+
+func (w *walk) plan() {
 	w.traverse(func(n *node) func() {
 		n.reset()
 		n.result.Status = WillRun
@@ -44,7 +49,6 @@ func plan(pipeline *config.Pipeline, options Options) (*walk, error) {
 		}
 		return nil
 	})
-	return w, nil
 }
 
 var errForced = errors.New("forced")
@@ -55,7 +59,10 @@ func (w *walk) lookUp(n *node) (hit bool) {
 	miss := errForced
 	if !n.forced {
 		var record *store.Record
-		if record, miss = w.store.Lookup(n.result.Key); miss == nil {
+		if record, miss = w.store.Find(n.result.Key); w.recordsSuffice && errors.Is(miss, store.ErrBorrowed) {
+			record, miss = w.store.Record(n.result.Key)
+		}
+		if miss == nil {
 			w.settle(n, Cached, record)
 			return true
 		}
@@ -126,22 +133,26 @@ func hasResult(s store.RunStage) bool { return s.Status == string(Ran) || s.Stat
 // ErrStale says that an output is not in the cache for the pipeline as it now stands.
 var ErrStale = errors.New("not up to date")
 
-// An Artifact is an up-to-date output in the cache.
+// An Artifact is an up-to-date output in the cache, or in the remote until it is first read.
 type Artifact struct {
 	store  *store.Store
 	output store.Output
 }
 
-// Locate finds STAGE or STAGE.OUTPUT in the cache, and runs nothing. Of the options it uses Cache.
+// Locate finds STAGE or STAGE.OUTPUT in the cache, and runs nothing. Of the options it uses Cache,
+// Remote and Log.
 func Locate(pipeline *config.Pipeline, name string, options Options) (*Artifact, error) {
 	wanted, err := pipeline.Find(name)
 	if err != nil {
 		return nil, err
 	}
-	w, err := plan(pipeline, Options{Cache: options.Cache, Targets: []string{wanted.Stage.Address}})
+	w, err := openWalk(pipeline, Options{Cache: options.Cache, Targets: []string{wanted.Stage.Address}})
 	if err != nil {
 		return nil, err
 	}
+	w.connect(options, true)
+	w.recordsSuffice = true
+	w.plan()
 	n := w.byAddress[wanted.Stage.Address]
 	if n.result.Record == nil {
 		return nil, fmt.Errorf("stage %s is %w (%s)", n.Address, ErrStale, n.result.Reason)
@@ -149,6 +160,9 @@ func Locate(pipeline *config.Pipeline, name string, options Options) (*Artifact,
 	output, err := n.output(wanted.Name)
 	if err != nil {
 		return nil, err
+	}
+	if !w.store.Obtainable(output) {
+		return nil, fmt.Errorf("%s.%s %w", n.Address, output.Name, store.ErrBorrowed)
 	}
 	return &Artifact{w.store, output}, nil
 }

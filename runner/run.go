@@ -55,6 +55,7 @@ func Run(ctx context.Context, pipeline *config.Pipeline, options Options) (*Repo
 		return nil, err
 	}
 	defer w.store.Close()
+	w.connect(options, true)
 
 	r := &run{walk: w, options: options, ctx: ctx, log: cmp.Or(options.Log, zap.NewNop())}
 	r.machine = newMachine(cmp.Or(max(options.Jobs, 0), runtime.GOMAXPROCS(0)), machineMemory())
@@ -100,7 +101,12 @@ func (r *run) visit(n *node) (slow func()) {
 }
 
 func (r *run) compute(n *node) {
-	record, err := r.jobs.get(n.result.Key, func() (*store.Record, error) { return r.claim(n) })
+	record, err := r.jobs.get(n.result.Key, func() (*store.Record, error) {
+		if err := r.fetchInputs(n); err != nil {
+			return nil, err
+		}
+		return r.claim(n)
+	})
 	switch {
 	case err != nil:
 		r.fail(n, err)

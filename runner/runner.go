@@ -23,6 +23,8 @@ const DefaultCache = ".driftline"
 type Options struct {
 	// Cache is the cache's folder, by default DefaultCache beside the pipeline.
 	Cache string
+	// Remote, if not nil, is a shared cache to take hits from. Only Transfer.Push writes to it.
+	Remote store.Remote
 	// Targets names the stages that are wanted, by default all. See config.Pipeline.Select.
 	Targets []string
 	// Force reruns the targets even if they are cached.
@@ -85,7 +87,7 @@ type Result struct {
 	Reason string `json:"reason"`
 	// Key is zero while an input is unknown.
 	Key store.Key `json:"key,omitzero"`
-	// Outputs holds the path in the cache of each output.
+	// Outputs holds the path in the cache of each output, but for those left in the remote.
 	Outputs map[string]string `json:"outputs"`
 	// Error explains a failure.
 	Error string `json:"error,omitzero"`

@@ -18,6 +18,8 @@ type walk struct {
 	nodes     []*node
 	byAddress map[string]*node
 	history   history
+	// recordsSuffice takes a result whose objects were left in a remote for a hit, since its record keys what follows.
+	recordsSuffice bool
 	// outside holds each outside file as one traversal sees it.
 	outside memo[string, *store.Outside]
 }
@@ -77,6 +79,9 @@ func newWalk(pipeline *config.Pipeline, options Options) (*walk, error) {
 // round trips, and costs nothing on a local one.
 const lookers = 8
 
+// remoteLookers hides the longer round trips to a remote.
+const remoteLookers = 32
+
 // traverse visits each node once all that it needs are done. A visit that has slow work to do
 // returns it, and the node is done when that has run on a goroutine of its own.
 func (w *walk) traverse(visit func(*node) (slow func())) {
@@ -97,7 +102,11 @@ func (w *walk) traverse(visit func(*node) (slow func())) {
 		}
 		left.Done()
 	}
-	for range lookers {
+	count := lookers
+	if w.store.Connected() {
+		count = remoteLookers
+	}
+	for range count {
 		go func() {
 			for n := range ready {
 				if slow := visit(n); slow != nil {
@@ -182,6 +191,13 @@ func (w *walk) report() *Report {
 	report := &Report{Stages: make([]*Result, len(w.nodes))}
 	for i, n := range w.nodes {
 		report.Stages[i] = &n.result
+		if record := n.result.Record; record != nil && w.store.Connected() {
+			for _, output := range record.Outputs {
+				if !w.store.Has(output) {
+					delete(n.result.Outputs, output.Name)
+				}
+			}
+		}
 	}
 	return report
 }

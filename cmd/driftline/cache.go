@@ -20,12 +20,12 @@ import (
 func cacheCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "cache",
-		Short: "Inspect and clean the cache",
-		Long:  "Inspect and clean the cache: the one that --cache or DRIFTLINE_CACHE names, or else the one beside FILE or in this folder.",
+		Short: "Inspect, clean and share the cache",
+		Long:  "Inspect, clean and share the cache: the one that --cache or DRIFTLINE_CACHE names, or else the one beside FILE or in this folder.",
 		Args:  takes(cobra.NoArgs),
 		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	command.AddCommand(cacheInfoCommand(), cacheVerifyCommand(), cacheCollectCommand())
+	command.AddCommand(cacheInfoCommand(), cacheVerifyCommand(), cacheCollectCommand(), cachePushCommand(), cachePullCommand())
 	return command
 }
 
@@ -37,12 +37,19 @@ func onCache(name, short string, act func(command *cobra.Command, dir string, as
 	asJSON := jsonFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		dir = cmp.Or(dir, filepath.Join(filepath.Dir(cmp.Or(args...)), runner.DefaultCache))
-		if !store.Exists(dir) {
-			return fmt.Errorf("there is no cache in %s. Name the pipeline's file, or pass --cache", dir)
+		if err := needCache(dir); err != nil {
+			return err
 		}
 		return act(command, dir, *asJSON)
 	}
 	return command
+}
+
+func needCache(dir string) error {
+	if !store.Exists(dir) {
+		return fmt.Errorf("there is no cache in %s. Name the pipeline's file, or pass --cache", dir)
+	}
+	return nil
 }
 
 func cacheInfoCommand() *cobra.Command {

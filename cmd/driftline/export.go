@@ -30,6 +30,7 @@ func exportCommand() *cobra.Command {
 	var options runner.Options
 	load := variableFlags(command)
 	cacheFlag(command, &options.Cache)
+	remoteFlag(command, &options)
 	overwriteFlag(command, &options.Overwrite)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		pipeline, err := load(args[0])
@@ -50,6 +51,7 @@ func reportCommand() *cobra.Command {
 	var options runner.Options
 	load := variableFlags(command)
 	cacheFlag(command, &options.Cache)
+	remoteFlag(command, &options)
 	overwriteFlag(command, &options.Overwrite)
 	path := command.Flags().StringP("output", "o", "", "the page's `PATH` (default FILE with the extension .html)")
 	command.RunE = func(_ *cobra.Command, args []string) error {

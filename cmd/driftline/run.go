@@ -27,6 +27,7 @@ func runCommand() *cobra.Command {
 	var options runner.Options
 	load, asJSON := variableFlags(command), jsonFlag(command)
 	cacheFlag(command, &options.Cache)
+	remoteFlag(command, &options)
 	overwriteFlag(command, &options.Overwrite)
 	flags := command.Flags()
 	flags.BoolVar(&options.Force, "force", false, "rerun the named stages, or all, even if cached")
@@ -147,6 +148,7 @@ func planCommand() *cobra.Command {
 	var options runner.Options
 	load, asJSON := variableFlags(command), jsonFlag(command)
 	cacheFlag(command, &options.Cache)
+	remoteFlag(command, &options)
 	command.Flags().BoolVar(&options.Force, "force", false, "plan to rerun the named stages, or all")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		pipeline, err := load(args[0])

@@ -19,6 +19,7 @@ func outputCommand(name, short string, act func(io.Writer, *runner.Artifact) err
 	var options runner.Options
 	load := variableFlags(command)
 	cacheFlag(command, &options.Cache)
+	remoteFlag(command, &options)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		pipeline, err := load(args[0])
 		if err != nil {
@@ -38,6 +39,8 @@ func outputError(err error) error {
 	switch {
 	case errors.Is(err, runner.ErrStale), errors.Is(err, store.ErrDamaged):
 		return failed(fmt.Errorf("%w. Run the pipeline first, with the same variables", err))
+	case errors.Is(err, store.ErrBorrowed):
+		return failed(fmt.Errorf("%w. Get it with --remote, or run the pipeline to compute it", err))
 	case errors.Is(err, runner.ErrNotWritten):
 		return failed(err)
 	}

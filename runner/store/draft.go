@@ -150,11 +150,15 @@ func writeSealed[T any](s *Store, path string, value *T) error {
 }
 
 func (s *Store) writeFile(path string, data []byte) error {
+	return s.copyFile(path, bytes.NewReader(data))
+}
+
+func (s *Store) copyFile(path string, content io.Reader) error {
 	d, err := s.newDraft()
 	if err != nil {
 		return err
 	}
-	if _, err := d.Write(data); err != nil {
+	if _, err := io.Copy(d, content); err != nil {
 		d.discard()
 		return err
 	}

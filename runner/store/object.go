@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -17,9 +18,17 @@ var ErrDamaged = errors.New("missing or damaged")
 // Path returns where an object lies, unchecked. The name must come from this package.
 func (s *Store) Path(object Object) string { return s.fanned(objectsDir, string(object)) }
 
-// open checks an object against its hash. If it is damaged it is removed, so that
-// its record misses.
+// open downloads an object if Find left it in the remote.
 func (s *Store) open(object Object) (*os.File, error) {
+	if err := s.fetch(context.Background(), object); err != nil {
+		return nil, err
+	}
+	return s.openHere(object)
+}
+
+// openHere checks an object against its hash. If it is damaged it is removed, so that
+// its record misses.
+func (s *Store) openHere(object Object) (*os.File, error) {
 	if !object.valid() {
 		return nil, fmt.Errorf("%q is not the name of an object", object)
 	}
@@ -90,9 +99,9 @@ func openHashed(path, extension string) (*os.File, Object, error) {
 	return file, objectOf(hash.Sum(nil), extension), nil
 }
 
-// present says whether an object looks whole. It reads no content unless something else has
+// Has says whether an object is here and looks whole. It reads no content unless something else has
 // written to the file.
-func (s *Store) present(output Output) bool {
+func (s *Store) Has(output Output) bool {
 	path := s.Path(output.Object)
 	info, err := os.Stat(path)
 	if err != nil || info.Size() != output.Size {

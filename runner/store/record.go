@@ -16,6 +16,8 @@ type Record struct {
 	Outputs []Output `json:"outputs"`
 	// Logged says that the job left a transcript; see LogPath.
 	Logged bool `json:"logged,omitzero"`
+	// Borrowed says that the record came from a remote, which may still hold its objects alone.
+	Borrowed bool `json:"borrowed,omitzero"`
 
 	Finished time.Time `json:"finished"`
 	Seconds  float64   `json:"seconds"`
@@ -47,6 +49,9 @@ func (r *Record) Output(name string) (Output, bool) {
 // ErrAbsent is the plain miss: the store has no record under the key.
 var ErrAbsent = errors.New("not in the cache")
 
+// ErrBorrowed is the miss of a record whose objects have not all been downloaded.
+var ErrBorrowed = errors.New("was left in a remote cache")
+
 func (s *Store) recordPath(key Key) string { return s.fanned(recordsDir, key.String()+".json") }
 
 // Lookup returns the record of a key if its objects are all there. Any error is a miss, and says why.
@@ -58,7 +63,11 @@ func (s *Store) Lookup(key Key) (*Record, error) {
 		return nil, err
 	}
 	for _, output := range record.Outputs {
-		if !s.present(output) {
+		switch {
+		case s.Has(output):
+		case record.Borrowed:
+			return nil, fmt.Errorf("its output %s %w", output.Name, ErrBorrowed)
+		default:
 			return nil, fmt.Errorf("its cached output %s is %w", output.Name, ErrDamaged)
 		}
 	}

@@ -3,7 +3,8 @@
 // Its invariants, from which the order of every write follows:
 //
 //  1. A file appears under its final name only whole, synced and read-only (see draft).
-//  2. An object is written before the record that names it, and removed after that record.
+//  2. An object is written before the record that names it, and removed after that record. Only a
+//     record that is marked as borrowed from a remote may come without its objects.
 //  3. Nothing is believed unchecked. An object is named by its hash, other files carry a checksum,
 //     and whatever is bad or missing is a miss.
 //  4. Locks only save work, and times are compared only on the clock of the store's file system.
@@ -79,6 +80,8 @@ func (o Object) extension() string { return string(o[hashDigits:]) }
 type Store struct {
 	root    string
 	session *session
+	// peer is nil until Connect.
+	peer *peer
 }
 
 // Open returns a view of the cache in dir, which need not exist. Nothing is written.

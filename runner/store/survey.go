@@ -41,6 +41,16 @@ func (s *Store) list(folder string) ([]file, error) {
 	return files, err
 }
 
+// names lists the files under one folder by their own names.
+func (s *Store) names(folder string) ([]string, error) {
+	files, err := s.list(folder)
+	names := make([]string, len(files))
+	for i, f := range files {
+		names[i] = filepath.Base(f.path)
+	}
+	return names, err
+}
+
 func unlessGone(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -119,7 +129,7 @@ func (s *Store) verifyRecord(f file) error {
 	if !ok {
 		return ErrDamaged
 	}
-	if _, err := s.Lookup(key); !errors.Is(err, ErrAbsent) {
+	if _, err := s.Lookup(key); !errors.Is(err, ErrAbsent) && !errors.Is(err, ErrBorrowed) {
 		return err
 	}
 	return nil
