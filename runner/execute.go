@@ -14,38 +14,64 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/driftline/driftline/formats"
+	"github.com/driftline/driftline/runner/config"
 	"github.com/driftline/driftline/runner/internal/link"
 	"github.com/driftline/driftline/runner/internal/schema"
 	"github.com/driftline/driftline/runner/stage"
 	"github.com/driftline/driftline/runner/store"
 )
 
-// An execution turns the text of a job into its record. It does not see the pipeline, so nothing
+// An executor is where stages run: this machine, or a cluster.
+type executor interface {
+	// admit waits for room.
+	admit(ctx context.Context, stage *config.Stage) (slot, error)
+}
+
+// A slot is room for one stage.
+type slot interface {
+	// execute puts the task's record in the store. Its inputs must be there.
+	execute(ctx context.Context, t *task) (*store.Record, error)
+	leave()
+}
+
+// A task is the text of a job, and where to report on it. It does not see the pipeline, so nothing
 // outside the key can reach the result.
-type execution struct {
-	store *store.Store
-	text  string
-	key   store.Key
+type task struct {
+	store  *store.Store
+	schema *schema.Schema
+	text   string
+	key    store.Key
 	// dir is where the relative names of pinned files start.
-	dir  string
-	seat *seat
-	log  *zap.Logger
-	// failing hears of the stage's error before its CPUs go to another.
+	dir   string
+	gauge *gauge
+	log   *zap.Logger
+	// failing hears of the stage's error before its room goes to another.
 	failing func(error)
+	// logged is set if the task leaves a log in the store.
+	logged bool
+}
+
+// An execution computes a task in this process.
+type execution struct {
+	*task
+	cpus func() int
+	// computed is called when the CPUs are no longer needed, and checkpointed, if not nil, after each checkpoint.
+	computed, checkpointed func()
+	// due says that the stage should save a checkpoint.
+	due atomic.Bool
 
 	declared []stage.Output
 	links    []*link.Link
 	pinned   []*store.Outside
 	// damage is kept apart from the stage's error, which need not wrap it.
 	damage atomic.Pointer[error]
-	logged bool
 
 	mutex    sync.Mutex
 	pending  map[string]*store.Pending
 	cleanups []func()
 }
 
-func (e *execution) run(ctx context.Context, declared *schema.Schema) (*store.Record, error) {
+func (e *execution) run(ctx context.Context) (*store.Record, error) {
 	started := time.Now()
 	e.pending = map[string]*store.Pending{}
 	defer func() {
@@ -54,11 +80,11 @@ func (e *execution) run(ctx context.Context, declared *schema.Schema) (*store.Re
 		}
 	}()
 	transcript := e.store.NewLog(e.key)
-	outputs, err := e.compute(ctx, declared, transcript)
+	outputs, err := e.compute(ctx, transcript)
 	if err != nil {
 		e.failing(err)
 	}
-	e.seat.yield()
+	e.computed()
 
 	var logErr error
 	if e.logged, logErr = transcript.Close(); logErr != nil {
@@ -85,8 +111,8 @@ func (e *execution) run(ctx context.Context, declared *schema.Schema) (*store.Re
 func unwritable(err error) error { return fmt.Errorf("cannot write to the cache: %w", err) }
 
 // compute is the part that needs a CPU. It leaves the outputs pending.
-func (e *execution) compute(ctx context.Context, declared *schema.Schema, transcript io.Writer) ([]store.Output, error) {
-	job, err := schema.Parse(e.text, declared)
+func (e *execution) compute(ctx context.Context, transcript io.Writer) ([]store.Output, error) {
+	job, err := schema.Parse(e.text, e.schema)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +121,7 @@ func (e *execution) compute(ctx context.Context, declared *schema.Schema, transc
 		return nil, err
 	}
 	env := &stage.Env{
-		Stream: job.Stream, CPUs: e.seat.share, Log: e.log, Progress: e.seat.progress,
+		Stream: job.Stream, CPUs: e.cpus, Log: e.log, Progress: e.gauge.set,
 		Keep: e.keep, Scratch: e.scratch, Transcript: transcript,
 	}
 	defer e.offerCheckpoints(ctx, env)()
@@ -186,9 +212,8 @@ func readContent(s *store.Store, content link.Content) (*formats.Table, error) {
 const checkpointEvery = 30 * time.Second
 
 func (e *execution) offerCheckpoints(ctx context.Context, env *stage.Env) (stop func() bool) {
-	var due atomic.Bool
-	timer := time.AfterFunc(checkpointEvery, func() { due.Store(true) })
-	env.CheckpointDue = func() bool { return due.Load() || ctx.Err() != nil }
+	timer := time.AfterFunc(checkpointEvery, func() { e.due.Store(true) })
+	env.CheckpointDue = func() bool { return e.due.Load() || ctx.Err() != nil }
 	env.Resume = func() *formats.Table {
 		state := e.store.Checkpoint(e.key)
 		if state != nil {
@@ -206,8 +231,11 @@ func (e *execution) offerCheckpoints(ctx context.Context, env *stage.Env) (stop 
 		} else if ctx.Err() != nil {
 			e.log.Info("saved a checkpoint, which the same command resumes")
 		}
-		due.Store(false)
+		e.due.Store(false)
 		timer.Reset(checkpointEvery)
+		if e.checkpointed != nil {
+			e.checkpointed()
+		}
 		return nil
 	}
 	return timer.Stop

@@ -26,7 +26,9 @@ type run struct {
 	*walk
 	options Options
 	log     *zap.Logger
-	machine *machine
+	// heavy runs the stages of Heavy types, and light the others.
+	heavy, light executor
+	board        board
 	// ctx ends running stages, and admitting, which a failure also ends, keeps others from starting.
 	ctx           context.Context
 	admitting     context.Context
@@ -58,11 +60,19 @@ func Run(ctx context.Context, pipeline *config.Pipeline, options Options) (*Repo
 	w.connect(options, true)
 
 	r := &run{walk: w, options: options, ctx: ctx, log: cmp.Or(options.Log, zap.NewNop())}
-	r.machine = newMachine(cmp.Or(max(options.Jobs, 0), runtime.GOMAXPROCS(0)), machineMemory())
 	r.admitting, r.stopAdmitting = context.WithCancel(ctx)
 	defer r.stopAdmitting()
+	r.light = newMachine(cmp.Or(max(options.Jobs, 0), runtime.GOMAXPROCS(0)), machineMemory())
+	if r.heavy = r.light; options.Slurm != nil {
+		cluster, err := openCluster(ctx, r.admitting, *options.Slurm, r.store, r.log)
+		if err != nil {
+			return nil, err
+		}
+		defer cluster.close()
+		r.heavy = cluster
+	}
 	if options.Progress != nil {
-		defer r.machine.report(options.Progress)()
+		defer r.board.report(options.Progress)()
 	}
 
 	for r.again.Store(true); r.again.Swap(false); {
@@ -126,20 +136,24 @@ var errNotStarted = errors.New("not started")
 // claim runs a node's job, unless another process does. It holds no CPU while it waits for one.
 func (r *run) claim(n *node) (*store.Record, error) {
 	const firstPause, longestPause = 5 * time.Millisecond, 500 * time.Millisecond
+	where := r.light
+	if n.Job.Schema.Heavy {
+		where = r.heavy
+	}
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		seat, err := r.machine.admit(r.admitting, n.Stage)
+		slot, err := where.admit(r.admitting, n.Stage)
 		if err != nil {
 			return nil, errNotStarted
 		}
 		if release, ok := r.store.TryLease(n.result.Key); ok {
-			defer seat.leave()
+			defer slot.leave()
 			defer release()
 			if record, err := r.store.Lookup(n.result.Key); err == nil && !n.forced {
 				return record, nil
 			}
-			return r.execute(n, seat)
+			return r.execute(n, slot)
 		}
-		seat.leave()
+		slot.leave()
 		if pause == firstPause {
 			r.log.Named(n.Address).Info("waits for another run, which is computing it")
 		}
@@ -150,11 +164,10 @@ func (r *run) claim(n *node) (*store.Record, error) {
 	}
 }
 
-func (r *run) execute(n *node, seat *seat) (record *store.Record, err error) {
+func (r *run) execute(n *node, slot slot) (record *store.Record, err error) {
 	log := r.log.Named(n.Address)
 	log.Debug("running", zap.Stringer("key", n.result.Key))
 	started := time.Now()
-	seat.show()
 	schema.EachLink(n.Job.Settings, func(l *link.Link, pinned *stage.Pinned) {
 		if l.Stage == "" && pinned == nil && err == nil {
 			err = r.ingest(l)
@@ -163,19 +176,20 @@ func (r *run) execute(n *node, seat *seat) (record *store.Record, err error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &execution{store: r.store, text: n.text, key: n.result.Key, dir: n.Dir, seat: seat, log: log}
-	e.failing = func(err error) {
+	t := &task{store: r.store, schema: n.Job.Schema, text: n.text, key: n.result.Key, dir: n.Dir, gauge: r.board.add(n.Address), log: log}
+	defer r.board.remove(t.gauge)
+	t.failing = func(err error) {
 		if !r.options.KeepGoing && !transient(err) {
 			r.stopAdmitting()
 		}
 	}
-	record, err = e.run(r.ctx, n.Job.Schema)
+	record, err = slot.execute(r.ctx, t)
 	n.result.Seconds = time.Since(started).Seconds()
-	if e.logged {
+	if t.logged {
 		n.result.Log = r.store.LogPath(n.result.Key)
 	}
 	if err == nil {
-		n.result.Status = Ran
+		n.result.Status, n.result.Seconds = Ran, record.Seconds // without the wait in a cluster's queue
 	}
 	return record, err
 }

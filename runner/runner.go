@@ -36,7 +36,9 @@ type Options struct {
 	Overwrite bool
 	// Jobs is the number of CPUs to use, by default all.
 	Jobs int
-	Log  *zap.Logger
+	// Slurm, if not nil, makes the stages of Heavy types jobs of a cluster.
+	Slurm *Slurm
+	Log   *zap.Logger
 	// Progress is called several times a second, from one goroutine, with the running stages.
 	Progress func(running []Progress)
 }

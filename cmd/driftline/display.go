@@ -40,6 +40,8 @@ const (
 	barAfter  = 200 * time.Millisecond
 	lineEvery = 5 * time.Second
 	barSteps  = 1000
+	// mostShown keeps the jobs of a large sweep from filling the screen.
+	mostShown = 16
 )
 
 func newDisplay(levelName string) *display {
@@ -61,6 +63,7 @@ func newDisplay(levelName string) *display {
 }
 
 func (d *display) update(running []runner.Progress) {
+	running = running[:min(len(running), mostShown)]
 	ended := d.tracked
 	d.tracked = make(map[string]*tracker, len(running))
 	for _, progress := range running {

@@ -79,6 +79,9 @@ func commandsPage() string {
 	var describe func(parent *cobra.Command)
 	describe = func(parent *cobra.Command) {
 		for _, command := range parent.Commands() {
+			if command.Hidden {
+				continue
+			}
 			name := strings.TrimPrefix(command.CommandPath(), root.Name()+" ")
 			if name == "completion" {
 				page.WriteString("\n## completion\n\n    driftline completion bash|zsh|fish|powershell\n\nPrint the script that completes commands in a shell.\n")

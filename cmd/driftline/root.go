@@ -35,7 +35,7 @@ done, 1 if a stage or check failed, 2 if the pipeline or the call is wrong, and 
 	root.SetFlagErrorFunc(withUsage)
 	root.AddCommand(
 		runCommand(), planCommand(), showCommand(), pathCommand(), exportCommand(), reportCommand(), runsCommand(), diffCommand(),
-		validateCommand(), fmtCommand(), graphCommand(), cacheCommand(), initCommand(), stagesCommand(), versionCommand(),
+		validateCommand(), fmtCommand(), graphCommand(), cacheCommand(), initCommand(), stagesCommand(), versionCommand(), jobCommand(),
 	)
 	return root
 }
@@ -65,11 +65,14 @@ func versionCommand() *cobra.Command {
 // A loader loads the pipeline in a file with the variables that the flags set.
 type loader func(path string) (*config.Pipeline, error)
 
-func variableFlags(command *cobra.Command) loader {
-	options := config.Options{Types: stageTypes}
+func variableFlags(command *cobra.Command) loader { return loaderWith(command, new(config.Options)) }
+
+// loaderWith is variableFlags for a command that sets other options of the loading too.
+func loaderWith(command *cobra.Command, options *config.Options) loader {
+	options.Types = stageTypes
 	command.Flags().StringArrayVar(&options.Vars, "var", nil, "set a variable, as `NAME=VALUE`; may be repeated")
 	command.Flags().StringArrayVar(&options.VarFiles, "var-file", nil, "set variables from an HCL or JSON `FILE`; may be repeated")
-	return func(path string) (*config.Pipeline, error) { return runner.Load(path, options) }
+	return func(path string) (*config.Pipeline, error) { return runner.Load(path, *options) }
 }
 
 func cacheFlag(command *cobra.Command, dir *string) {

@@ -25,7 +25,8 @@ func runCommand() *cobra.Command {
 		Args: takes(cobra.MinimumNArgs(1)),
 	}
 	var options runner.Options
-	load, asJSON := variableFlags(command), jsonFlag(command)
+	var loading config.Options
+	load, asJSON := loaderWith(command, &loading), jsonFlag(command)
 	cacheFlag(command, &options.Cache)
 	remoteFlag(command, &options)
 	overwriteFlag(command, &options.Overwrite)
@@ -35,6 +36,7 @@ func runCommand() *cobra.Command {
 	jobs := flags.Uint16P("jobs", "j", 0, "use `N` CPUs in all (default: all there are)")
 	watch := flags.Bool("watch", false, "run again whenever the pipeline or a file that it reads changes")
 	level := choiceFlag(command, "log-level", "the least that is logged", "info", "debug", "warn", "error")
+	chooseExecutor := executorFlags(command)
 
 	run := func(pipeline *config.Pipeline) error {
 		started := time.Now()
@@ -61,6 +63,9 @@ func runCommand() *cobra.Command {
 	}
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		options.Targets = args[1:]
+		if err := chooseExecutor(&options, &loading); err != nil {
+			return err
+		}
 		if !*watch {
 			pipeline, err := load(args[0])
 			if err != nil {

@@ -57,9 +57,12 @@ type Stage struct {
 
 // Resources is what a stage asks of the machine. Zero is unspecified.
 type Resources struct {
-	CPUs   int
+	CPUs int
+	// Memory is the greater of what was written and the stage's own lower bound.
 	Memory int64
-	Time   time.Duration
+	// MemoryWritten says that Memory is enough, and so can be a job's limit.
+	MemoryWritten bool
+	Time          time.Duration
 }
 
 // An Output is one output of a stage.

@@ -171,7 +171,7 @@ func (l *loader) setResources(s *Stage, ctx *hcl.EvalContext) {
 		if _, bare := strconv.ParseFloat(written.Memory, 64); err != nil || bare == nil || bytes > math.MaxInt64 {
 			invalid("memory", `"500MB" or "4GiB"`)
 		}
-		s.Resources.Memory = max(s.Resources.Memory, int64(bytes))
+		s.Resources.Memory, s.Resources.MemoryWritten = max(s.Resources.Memory, int64(bytes)), true
 	}
 	if written.Time != "" {
 		var err error
