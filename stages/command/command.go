@@ -79,34 +79,32 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 
 var plainName = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
 
-func (s *settings) Validate() (problems []stage.Problem) {
-	problem := func(attribute, summary, format string, args ...any) {
-		problems = append(problems, stage.Problem{Attribute: attribute, Summary: summary, Remedy: fmt.Sprintf(format, args...)})
-	}
+func (s *settings) Validate() []stage.Problem {
+	var problems stage.Problems
 	for _, name := range sortedKeys(s.Inputs) {
 		if name == "" || strings.ContainsAny(name, "/\\\x00") || !filepath.IsLocal(name) {
-			problem("inputs", "Invalid input name", "%q cannot be the name of a file. Choose another.", name)
+			problems.Add("inputs", "Invalid input name", fmt.Sprintf("%q cannot be the name of a file. Choose another.", name))
 		}
 	}
 	for _, name := range sortedKeys(s.Outputs) {
 		if !plainName.MatchString(name) {
-			problem("outputs", "Invalid output name", "%q must start with a letter, and hold only letters, digits, underscores and dashes.", name)
+			problems.Add("outputs", "Invalid output name", fmt.Sprintf("%q must start with a letter, and hold only letters, digits, underscores and dashes.", name))
 		}
 		if file := path.Clean(s.Outputs[name]); !filepath.IsLocal(file) || file == "." || inInputs(file) {
-			problem("outputs", "Invalid output file", "%q must be a path inside the program's folder that does not start with %s, such as \"result.csv\".", s.Outputs[name], inputPrefix)
+			problems.Add("outputs", "Invalid output file", fmt.Sprintf("%q must be a path inside the program's folder that does not start with %s, such as \"result.csv\".", s.Outputs[name], inputPrefix))
 		}
 	}
 	for _, name := range sortedKeys(s.Env) {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
-			problem("env", "Invalid variable name", "An environment variable cannot be named %q.", name)
+			problems.Add("env", "Invalid variable name", fmt.Sprintf("An environment variable cannot be named %q.", name))
 		}
 	}
 	for _, output := range sortedKeys(s.Like) {
 		if _, declared := s.Outputs[output]; !declared {
-			problem("like", "Unknown output", "There is no output %q.%s", output, formula.Suggest(output, sortedKeys(s.Outputs)))
+			problems.Add("like", "Unknown output", fmt.Sprintf("There is no output %q.%s", output, formula.Suggest(output, sortedKeys(s.Outputs))))
 		}
 		if like := s.Like[output]; !s.resolve(like).Given() {
-			problem("like", "Unknown input", "There is no input %q.%s", like.Input, formula.Suggest(like.Input, sortedKeys(s.Inputs)))
+			problems.Add("like", "Unknown input", fmt.Sprintf("There is no input %q.%s", like.Input, formula.Suggest(like.Input, sortedKeys(s.Inputs))))
 		}
 	}
 	return problems

@@ -40,12 +40,13 @@ type kde struct {
 // Draws is true with a reference, since the input may have to pass through its noise.
 func (k *kde) Draws() bool { return k.Reference.Given() }
 
-func (k *kde) Validate() (problems []stage.Problem) {
+func (k *kde) Validate() []stage.Problem {
+	var problems stage.Problems
 	if k.Columns != nil && (len(k.Columns) == 0 || len(k.Columns) > 2) {
-		problems = append(problems, stage.Problem{Attribute: "columns", Summary: "Wrong number of columns", Remedy: "Name one or two."})
+		problems.Add("columns", "Wrong number of columns", "Name one or two.")
 	}
 	if slices.ContainsFunc(k.Box, func(side []float64) bool { return side[0] >= side[1] }) {
-		problems = append(problems, stage.Problem{Attribute: "box", Summary: "Empty box", Remedy: "Write each side as [low, high], with low below high."})
+		problems.Add("box", "Empty box", "Write each side as [low, high], with low below high.")
 	}
 	return problems
 }

@@ -38,19 +38,15 @@ type recoveryStage struct {
 	Density float64         `attr:"density" above:"0" doc:"The density at that region's edge. By default the region holds 90% of the rows."`
 }
 
-func (s *recoveryStage) Validate() (problems []stage.Problem) {
-	report := func(wrong bool, attribute, summary, remedy string) {
-		if wrong {
-			problems = append(problems, stage.Problem{Attribute: attribute, Summary: summary, Remedy: remedy})
-		}
-	}
+func (s *recoveryStage) Validate() []stage.Problem {
+	var problems stage.Problems
 	dim := len(s.Truth.State)
-	report(len(s.Truth.Unknowns)+len(s.Truth.Networks) > 0, "truth", "A truth with unknowns", "Give the system that made the data, not the one that was trained.")
-	report((len(s.Box) > 0) == s.Data.Given(), "box", "Not one region to score", "Give either box or data.")
-	report(len(s.Box) > 1 && len(s.Box) != dim, "box", "Wrong number of intervals", fmt.Sprintf("Give %d, one for each coordinate, or one for all.", dim))
-	report(slices.ContainsFunc(s.Box, func(in []float64) bool { return in[0] >= in[1] }), "box", "An empty interval", "Write each as [low, high].")
-	report(s.Density > 0 && !s.Data.Given(), "density", "A density without data", "Give data, or remove density.")
-	report(s.Truth.Alignment != nil && len(s.Box) != 1, "box", "No range of distances", "A flock's alignment is scored over one interval of r, as in box = [[0.05, 1]].")
+	problems.AddIf(len(s.Truth.Unknowns)+len(s.Truth.Networks) > 0, "truth", "A truth with unknowns", "Give the system that made the data, not the one that was trained.")
+	problems.AddIf((len(s.Box) > 0) == s.Data.Given(), "box", "Not one region to score", "Give either box or data.")
+	problems.AddIf(len(s.Box) > 1 && len(s.Box) != dim, "box", "Wrong number of intervals", fmt.Sprintf("Give %d, one for each coordinate, or one for all.", dim))
+	problems.AddIf(slices.ContainsFunc(s.Box, func(in []float64) bool { return in[0] >= in[1] }), "box", "An empty interval", "Write each as [low, high].")
+	problems.AddIf(s.Density > 0 && !s.Data.Given(), "density", "A density without data", "Give data, or remove density.")
+	problems.AddIf(s.Truth.Alignment != nil && len(s.Box) != 1, "box", "No range of distances", "A flock's alignment is scored over one interval of r, as in box = [[0.05, 1]].")
 	return problems
 }
 

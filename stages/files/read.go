@@ -36,15 +36,16 @@ type read struct {
 	Plain       bool               `attr:"plain" default:"false" doc:"Read a table that is not an ensemble, such as scores: it needs no times, keeps its order and may hold NaN."`
 }
 
-func (r *read) Validate() (problems []stage.Problem) {
+func (r *read) Validate() []stage.Problem {
+	var problems stage.Problems
 	if r.Step != nil && (r.Time != "" || r.Times != nil) {
-		problems = append(problems, stage.Problem{Attribute: "step", Summary: "Two sources of time", Remedy: "Use step only for a file without times, and then leave out time and times."})
+		problems.Add("step", "Two sources of time", "Use step only for a file without times, and then leave out time and times.")
 	}
 	if !slices.Contains([]string{"", ".", ","}, r.Decimal) {
-		problems = append(problems, stage.Problem{Attribute: "decimal", Summary: "Unknown decimal mark", Remedy: `Write "." or ",".`})
+		problems.Add("decimal", "Unknown decimal mark", `Write "." or ",".`)
 	}
 	if r.Plain && (r.Time != "" || r.ID != "" || r.Step != nil || r.Times != nil || r.DropMissing) {
-		problems = append(problems, stage.Problem{Attribute: "plain", Summary: "A plain table is read as it is", Remedy: "Leave out time, id, step, times and drop_missing."})
+		problems.Add("plain", "A plain table is read as it is", "Leave out time, id, step, times and drop_missing.")
 	}
 	return problems
 }

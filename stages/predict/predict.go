@@ -36,16 +36,12 @@ type Predict struct {
 }
 
 // Validate implements stage.Validator.
-func (p *Predict) Validate() (problems []stage.Problem) {
-	report := func(wrong bool, attribute, summary, remedy string) {
-		if wrong {
-			problems = append(problems, stage.Problem{Attribute: attribute, Summary: summary, Remedy: remedy})
-		}
-	}
-	report(p.OneStep && !p.From.Given(), "one_step", "No rows to step from", "Give from, the paths whose rows are to be predicted.")
-	report(p.OneStep && p.Times.Given(), "times", "Times beside one_step", "With one_step the times are those of from. Remove times.")
-	report(!p.OneStep && !p.Times.Table.Given() && len(p.Times.List) == 0, "times", "No times to predict", "Give times: a list, or a table whose times to use.")
-	report(p.From.Given() && p.Paths > 0, "paths", "Paths beside from", "Each path of from is continued once. Remove paths.")
+func (p *Predict) Validate() []stage.Problem {
+	var problems stage.Problems
+	problems.AddIf(p.OneStep && !p.From.Given(), "one_step", "No rows to step from", "Give from, the paths whose rows are to be predicted.")
+	problems.AddIf(p.OneStep && p.Times.Given(), "times", "Times beside one_step", "With one_step the times are those of from. Remove times.")
+	problems.AddIf(!p.OneStep && !p.Times.Table.Given() && len(p.Times.List) == 0, "times", "No times to predict", "Give times: a list, or a table whose times to use.")
+	problems.AddIf(p.From.Given() && p.Paths > 0, "paths", "Paths beside from", "Each path of from is continued once. Remove paths.")
 	return problems
 }
 

@@ -57,25 +57,21 @@ type newton struct {
 	Hidden     []int   `attr:"hidden" min:"1" max:"4096" doc:"The hidden widths of the velocity network. The default is as for the generator."`
 }
 
-func (s *trainEnsemble) Validate() (problems []stage.Problem) {
-	report := func(wrong bool, attribute, summary, remedy string) {
-		if wrong {
-			problems = append(problems, stage.Problem{Attribute: attribute, Summary: summary, Remedy: remedy})
-		}
-	}
+func (s *trainEnsemble) Validate() []stage.Problem {
+	var problems stage.Problems
 	named := func(name string) bool {
 		return slices.ContainsFunc(s.System.Unknowns, func(u formula.Unknown) bool { return u.Name == name })
 	}
 	nothingNamed := len(s.System.Unknowns) == 0 && !s.LearnNoise
-	report(s.Newton != nil && s.System.Alignment == nil, "newton", "A newton block without a flock", "Only a system with alignment has a Newton loss. Remove the block.")
-	report(s.Start == "data" && s.Generator != nil, "generator", "A generator that is not used", `With start = "data" there is none. Remove one of the two.`)
-	report(s.Start == "data" && nothingNamed && len(s.System.Networks) == 0 && s.System.Alignment == nil, "start", "Nothing to learn",
+	problems.AddIf(s.Newton != nil && s.System.Alignment == nil, "newton", "A newton block without a flock", "Only a system with alignment has a Newton loss. Remove the block.")
+	problems.AddIf(s.Start == "data" && s.Generator != nil, "generator", "A generator that is not used", `With start = "data" there is none. Remove one of the two.`)
+	problems.AddIf(s.Start == "data" && nothingNamed && len(s.System.Networks) == 0 && s.System.Alignment == nil, "start", "Nothing to learn",
 		"The system has no unknowns and the start is given. Add learn or a network to the system, or let the generator learn the start.")
-	report(s.Bootstrap == 1, "bootstrap", "One refit has no spread", "Ask for 2 or more; 20 is usually enough.")
-	report(s.Bootstrap > 0 && nothingNamed, "bootstrap", "No unknown to give error bars", "Error bars are for the names in a system's learn. Remove bootstrap.")
-	report(s.LearnNoise && named(regression.NoiseName), "learn_noise", "Two unknowns named noise", "Rename the one in the system's learn.")
+	problems.AddIf(s.Bootstrap == 1, "bootstrap", "One refit has no spread", "Ask for 2 or more; 20 is usually enough.")
+	problems.AddIf(s.Bootstrap > 0 && nothingNamed, "bootstrap", "No unknown to give error bars", "Error bars are for the names in a system's learn. Remove bootstrap.")
+	problems.AddIf(s.LearnNoise && named(regression.NoiseName), "learn_noise", "Two unknowns named noise", "Rename the one in the system's learn.")
 	for _, name := range []string{"step", "loss"} {
-		report(named(name), "system", fmt.Sprintf("An unknown named %s", name), "The history has a column of that name. Rename the unknown.")
+		problems.AddIf(named(name), "system", fmt.Sprintf("An unknown named %s", name), "The history has a column of that name. Rename the unknown.")
 	}
 	return problems
 }

@@ -75,14 +75,10 @@ func (s *flowSettings) settings() flow.Settings {
 	return settings
 }
 
-func (s *flowSettings) Validate() (problems []stage.Problem) {
-	refuse := func(wrong bool, attribute, summary, remedy string) {
-		if wrong {
-			problems = append(problems, stage.Problem{Attribute: attribute, Summary: summary, Remedy: remedy})
-		}
-	}
+func (s *flowSettings) Validate() []stage.Problem {
+	var problems stage.Problems
 	unused := func(given bool, attribute, user string) {
-		refuse(given, attribute, "This attribute has no effect", fmt.Sprintf("It is for %s only. Remove it.", user))
+		problems.AddIf(given, attribute, "This attribute has no effect", fmt.Sprintf("It is for %s only. Remove it.", user))
 	}
 	t, n := cmp.Or(s.Transform, &transformBlock{}), cmp.Or(s.Symplectic, &symplecticBlock{})
 	autoencoder := t.Kind == flow.Autoencoder
@@ -92,20 +88,20 @@ func (s *flowSettings) Validate() (problems []stage.Problem) {
 	unused(!autoencoder && s.ReconstructionWeight != nil, "reconstruction_weight", `transform "autoencoder"`)
 	unused(n.Kind != flow.LinearActivation && n.Sublayers > 0, "symplectic.sublayers", `"la"`)
 	unused(n.Kind == flow.LinearActivation && n.Width > 0, "symplectic.width", `"g" and "e"`)
-	refuse(n.Latent%2 == 1, "symplectic.latent", "An odd number", "The coordinates that move are pairs (p, q). Choose an even number.")
-	refuse(autoencoder && s.Symplectic == nil, "transform", "An autoencoder alone has no dynamics", `Add a block such as symplectic "la" {}.`)
+	problems.AddIf(n.Latent%2 == 1, "symplectic.latent", "An odd number", "The coordinates that move are pairs (p, q). Choose an even number.")
+	problems.AddIf(autoencoder && s.Symplectic == nil, "transform", "An autoencoder alone has no dynamics", `Add a block such as symplectic "la" {}.`)
 
 	secondOrder := s.Optimizer == lbfgs || s.Optimizer == levenberg
 	unused(secondOrder && s.LearningRate > 0, "learning_rate", "Adam")
 	unused(secondOrder && s.Betas != nil, "betas", "Adam")
-	refuse(s.Optimizer == levenberg && s.Precision == "float32", "precision", "Levenberg-Marquardt needs float64", "Remove precision, or choose another optimizer.")
-	refuse(s.Optimizer == levenberg && s.Engine != "native", "engine", "Levenberg-Marquardt needs the native engine", `Choose the optimizer "adam" or "lbfgs".`)
+	problems.AddIf(s.Optimizer == levenberg && s.Precision == "float32", "precision", "Levenberg-Marquardt needs float64", "Remove precision, or choose another optimizer.")
+	problems.AddIf(s.Optimizer == levenberg && s.Engine != "native", "engine", "Levenberg-Marquardt needs the native engine", `Choose the optimizer "adam" or "lbfgs".`)
 
 	if system := s.System; system != nil {
-		refuse(s.Transform != nil || s.Symplectic != nil, "system", "A system and a network block together", "Keep one of them.")
+		problems.AddIf(s.Transform != nil || s.Symplectic != nil, "system", "A system and a network block together", "Keep one of them.")
 		unused(s.Components > 0, "components", "networks")
-		refuse(system.Diffusion != nil || system.Alignment != nil, "system", "The system is not an ODE", "train_flow fits a drift alone. For noise or a flock, use train_ensemble.")
-		refuse(system.Unknowns == nil && system.Networks == nil, "system", "The system has nothing to learn", "Give it learn or a network block, or use simulate.")
+		problems.AddIf(system.Diffusion != nil || system.Alignment != nil, "system", "The system is not an ODE", "train_flow fits a drift alone. For noise or a flock, use train_ensemble.")
+		problems.AddIf(system.Unknowns == nil && system.Networks == nil, "system", "The system has nothing to learn", "Give it learn or a network block, or use simulate.")
 	}
 	return problems
 }
