@@ -113,7 +113,7 @@ func readSheet(name string, src Source, options Options) (sheet *Sheet, err erro
 	options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
 	switch read := codecFor(name).read; {
 	case read == nil:
-		err = errors.New("JSON is only written; save the table as CSV, Arrow, Parquet or NumPy")
+		err = errors.New("JSON is only written; save the table as CSV, Arrow, Parquet or NumPy, or a model as Arrow or Parquet")
 	case src.Size() == 0:
 		err = errors.New("the file is empty")
 	default:

@@ -74,7 +74,7 @@ func (s *Sheet) rename(names []string) error {
 		}
 	}
 	if len(targets) != len(names) {
-		return fmt.Errorf("%d names are given, but it has %d columns: %s", len(names), len(s.Columns), QuoteNames(s.Names()))
+		return fmt.Errorf("names needs a name for each of its %d columns, %s, and has %d", len(s.Columns), QuoteNames(s.Names()), len(names))
 	}
 	for i, target := range targets {
 		s.Columns[target].Name = names[i]

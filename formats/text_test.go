@@ -64,7 +64,7 @@ func TestTextCases(t *testing.T) {
 	}{
 		{"1 2\n3 4\n", Options{}, `"column1" Ints[1 3]; "column2" Ints[2 4]`},
 		{"%o v\n0 5 1.5\n0 6 2.5\n", Options{Names: []string{"id", "t", "o"}}, `"id" Ints[0 0]; "t" Ints[5 6]; "o" Floats[1.5 2.5]`},
-		{"1,2\n", Options{Names: []string{"t"}}, `a.csv: 1 names are given, but it has 2 columns: ["column1", "column2"]`},
+		{"1,2\n", Options{Names: []string{"t"}}, `a.csv: names needs a name for each of its 2 columns, ["column1", "column2"], and has 1`},
 		{",0,1\n0,5,6\n1,7,8\n", Options{}, `"0" Ints[5 7]; "1" Ints[6 8]`},
 		{"t,400,500\n0,5,6\n1,7,8\n", Options{}, `"t" Ints[0 1]; "400" Ints[5 7]; "500" Ints[6 8]`},
 		{"k,t,z\na,1,\"b\nc\"\n#d,2,e\nf,3,\n", Options{}, "\"k\" Strings[a f]; \"t\" Ints[1 3]; \"z\" Strings[b\nc ]"},

@@ -13,14 +13,6 @@ import (
 // maxState bounds the coordinates of a system, and the columns of its diffusion.
 const maxState = 10_000
 
-var systemSchema = &hcl.BodySchema{
-	Attributes: []hcl.AttributeSchema{
-		{Name: "state", Required: true}, {Name: "let"}, {Name: "learn"}, {Name: "drift"}, {Name: "diffusion"},
-		{Name: "noise"}, {Name: "hamiltonian"}, {Name: "poisson"}, {Name: "alignment"},
-	},
-	Blocks: []hcl.BlockHeaderSchema{{Type: "network", LabelNames: []string{"name"}}},
-}
-
 // A decoder fills in a system from its block.
 type decoder struct {
 	*namespace
@@ -34,12 +26,13 @@ type decoder struct {
 // DecodeSystem returns the system that the body of a block from Parse describes. It returns nil after
 // an error, and when the block reads an unknown value.
 func DecodeSystem(body hcl.Body, ctx *hcl.EvalContext) (*System, hcl.Diagnostics) {
-	content, diags := body.Content(systemSchema)
+	content, diags := contentOf(body, SystemAttributes, hcl.BlockHeaderSchema{Type: "network", LabelNames: []string{"name"}})
 	d := &decoder{namespace: newNamespace(ctx), attributes: content.Attributes}
-	d.diags = diags
+	d.diags, d.advice = diags, ` Write the coordinates in quotes, as in ["x", "y"].`
 	if d.attributes["state"] == nil || !d.decodeState() {
 		return nil, d.diags
 	}
+	d.advice = " Add it to state, to learn if it is unknown, or to let if it is known."
 	for _, block := range content.Blocks {
 		d.declareNetwork(block)
 	}
@@ -108,7 +101,7 @@ func (s setting) elements() []setting {
 // perCoordinate returns the elements of a list that must be as long as the state, or nil.
 func (d *decoder) perCoordinate(s setting, what string) []setting {
 	if !isList(s.Value) || s.LengthInt() != len(d.state) {
-		d.refuse(s, "A list of %d is required, with %s for each coordinate, not %s.", len(d.state), what, describe(s.Value))
+		d.refuse(s, "A list of %d is required, in brackets, with %s for each coordinate of the state, not %s.", len(d.state), what, describe(s.Value))
 		return nil
 	}
 	return s.elements()

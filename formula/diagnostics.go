@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,14 +26,19 @@ func Suggest(name string, candidates []string) string {
 			best, nearest = candidate, distance
 		}
 	}
-	first, _, hyphenated := strings.Cut(name, "-")
-	switch {
-	case hyphenated && (best == "" || slices.Contains(candidates, first)):
-		return fmt.Sprintf(" HCL reads %s as one name; to subtract, write %s.", name, strings.TrimSpace(strings.ReplaceAll(name, "-", " - ")))
-	case best != "":
-		return fmt.Sprintf(" Did you mean %q?", best)
+	if best == "" {
+		return ""
 	}
-	return ""
+	return fmt.Sprintf(" Did you mean %q?", best)
+}
+
+// SuggestInExpression is Suggest for a name that may have been meant as a subtraction.
+func SuggestInExpression(name string, candidates []string) string {
+	guess := Suggest(name, candidates)
+	if first, _, hyphenated := strings.Cut(name, "-"); hyphenated && (guess == "" || slices.Contains(candidates, first)) {
+		return fmt.Sprintf(" HCL reads %s as one name; to subtract, write %s.", name, strings.TrimSpace(strings.ReplaceAll(name, "-", " - ")))
+	}
+	return guess
 }
 
 func problem(at hcl.Range, summary, detail string, args ...any) hcl.Diagnostics {
@@ -59,16 +65,54 @@ func distinct(diags hcl.Diagnostics) hcl.Diagnostics {
 	})
 }
 
-func unknownName(reference hcl.Traversal, candidates []string) hcl.Diagnostics {
+// An UnknownName is the Extra of the error about a name with no meaning.
+type UnknownName string
+
+func (name UnknownName) String() string {
+	return fmt.Sprintf("Nothing here is named %q.", string(name))
+}
+
+const noDifferentials = " Write only the factors: that of dt in drift, and that of the noise in diffusion."
+
+// foreignNames and foreignFunctions say what to write for those of mathematics and other languages.
+var (
+	foreignNames = map[string]string{
+		"True": " Write true.", "False": " Write false.", "TRUE": " Write true.", "FALSE": " Write false.",
+		"None": " Write null, or leave the attribute out.", "π": " Write pi.", "e": " For Euler's number write exp(1).",
+		"each": " Only a block with for_each has it.", "dt": noDifferentials, "dW": noDifferentials, "dB": noDifferentials,
+	}
+	foreignFunctions = map[string]string{
+		"ln": "log(x)", "log10": "log(x) / log(10)", "log2": "log(x) / log(2)", "power": "pow(x, y)", "square": "pow(x, 2)",
+		"arcsin": "asin(x)", "arccos": "acos(x)", "arctan": "atan(x)", "arctan2": "atan2(y, x)", "len": "length(list)",
+		"rand": "uniform(0, 1)", "random": "uniform(0, 1)", "randn": "normal(0, 1)", "relu": "max(x, 0)", "heaviside": "(x > 0 ? 1 : 0)",
+		"ifelse": "CONDITION ? A : B", "where": "CONDITION ? A : B", "round": "floor(x + 0.5)", "mod": "x % y",
+		"logspace": "[for x in linspace(first, last, count) : pow(10, x)]",
+	}
+)
+
+// unknownName gives the advice if it has no guess.
+func unknownName(reference hcl.Traversal, candidates []string, advice string) hcl.Diagnostics {
 	name := reference.RootName()
-	return problem(reference[0].SourceRange(), "Unknown name", "Nothing here is named %q.%s", name, Suggest(name, candidates))
+	hint := cmp.Or(foreignNames[name], SuggestInExpression(name, candidates), advice)
+	diags := problem(reference[0].SourceRange(), "Unknown name", "%s%s", UnknownName(name), hint)
+	diags[0].Extra = UnknownName(name)
+	return diags
 }
 
 // suggestFunctions adds a guess to HCL's error about a function, which looks only in the innermost context.
 func suggestFunctions(diags hcl.Diagnostics, ctx *hcl.EvalContext) {
 	for _, d := range diags {
-		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallUnknownDiagExtra](d); ok {
-			d.Detail += Suggest(call.CalledFunctionName(), functionsIn(ctx))
+		call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallUnknownDiagExtra](d)
+		if !ok {
+			continue
+		}
+		name := call.CalledFunctionName()
+		if _, isValue := lookUp(ctx, name); isValue {
+			d.Detail += fmt.Sprintf(" To multiply, write %s * (...).", name)
+		} else if instead := foreignFunctions[name]; instead != "" {
+			d.Detail += " Write " + instead + "."
+		} else {
+			d.Detail += cmp.Or(SuggestInExpression(name, functionsIn(ctx)), " An unknown function needs a network block in its system.")
 		}
 	}
 }
@@ -83,7 +127,8 @@ func suggestAttributes(diags hcl.Diagnostics, references []hcl.Traversal, ctx *h
 			}
 			attribute, ok := reference[i].(hcl.TraverseAttr)
 			if owner, _ := reference[:i].TraverseAbs(ctx); ok && isMap(owner) {
-				d.Detail += Suggest(attribute.Name, slices.Collect(maps.Keys(owner.AsValueMap())))
+				names := slices.Sorted(maps.Keys(owner.AsValueMap()))
+				d.Detail += cmp.Or(SuggestInExpression(attribute.Name, names), fmt.Sprintf(" It has %.200s.", cmp.Or(strings.Join(names, ", "), "none")))
 			}
 		}
 	}

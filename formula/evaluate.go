@@ -60,7 +60,7 @@ func Evaluate(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnos
 	references := expr.Variables()
 	for _, reference := range references {
 		if _, ok := lookUp(inner, reference.RootName()); !ok {
-			diags = diags.Extend(unknownName(reference, namesIn(ctx)))
+			diags = diags.Extend(unknownName(reference, namesIn(ctx), " If it is text, put it in double quotes."))
 			inner.Variables[reference.RootName()] = cty.DynamicVal
 		}
 	}

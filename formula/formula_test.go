@@ -116,6 +116,21 @@ func TestMistakesInValues(t *testing.T) {
 	}
 }
 
+func TestHabitsFromElsewhereAreTranslated(t *testing.T) {
+	for source, want := range map[string]string{
+		`[2 pi]`: "pi: Write * between", `2pi`: "pi: Write * between", `sin(2 (1 + pi))`: "(: Write * between",
+		`pi(1 + 2)`: "pi: write pi * (...)", `.5`: ".: Write 0.5", `[1. * pi]`: "pi: cannot end in a point",
+		`[pi .* pi]`: "pi: Write * without", `+1`: "+: cannot be a sign", `1 − 2`: "−: Write - instead", `pi²`: "²: pow(x, 2)",
+		`np.exp(1)`: "(: Write exp(...)", `1 if true else 2`: "if: CONDITION ? A : B", `true and false`: "and: &&",
+		`[0:0.1:1]`: ":: linspace", `pi = 3`: "=: write ==", `ln(2)`: "ln: Write log(x)", `True`: "True: Write true",
+		`0 < pi < 4`: "0 < pi < 4: do not chain", `sliced`: "sliced: double quotes", `var.other`: ".other: It has n, sigma",
+		`"C:\Users"`: `\U: backslash`, `"pi" * 2`: `"pi" * 2: without quotes`,
+	} {
+		_, diags := evaluate(source)
+		expect(t, source, diags, want)
+	}
+}
+
 func TestParseGoesOnAfterAPower(t *testing.T) {
 	const source = "a = x^2\nb = y**2\n"
 	file, diags := Parse([]byte(source), "test")

@@ -8,62 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
-
-// Root returns a new context with pi and the functions that every expression may use.
-func Root() *hcl.EvalContext {
-	functions := map[string]function.Function{
-		"chomp": stdlib.ChompFunc, "chunklist": stdlib.ChunklistFunc, "coalesce": stdlib.CoalesceFunc,
-		"coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc,
-		"distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc,
-		"flatten": stdlib.FlattenFunc,
-		"join":    stdlib.JoinFunc, "jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc,
-		"keys": stdlib.KeysFunc, "lookup": stdlib.LookupFunc, "lower": stdlib.LowerFunc, "merge": stdlib.MergeFunc,
-		"regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc, "replace": stdlib.ReplaceFunc,
-		"reverse": stdlib.ReverseListFunc, "setintersection": stdlib.SetIntersectionFunc,
-		"setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc, "slice": stdlib.SliceFunc,
-		"sort": stdlib.SortFunc, "split": stdlib.SplitFunc, "strlen": stdlib.StrlenFunc, "strrev": stdlib.ReverseFunc,
-		"substr": stdlib.SubstrFunc, "title": stdlib.TitleFunc, "trim": stdlib.TrimFunc,
-		"trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc, "trimsuffix": stdlib.TrimSuffixFunc,
-		"upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
-		"tolist":   stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
-		"tomap":    stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
-		"toset":    stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
-		"tostring": stdlib.MakeToFunc(cty.String),
-
-		"tonumber":   define(func(args []cty.Value) (cty.Value, error) { return valueOf(numeric(args[0])) }, "value"),
-		"contains":   define(contains, "list", "value"),
-		"format":     narrow(stdlib.FormatFunc),
-		"formatlist": narrow(stdlib.FormatListFunc),
-		"length":     define(length, "collection"),
-		"setproduct": defineVariadic(setProduct, "first", "others"),
-		"ceil":       rounding(math.Ceil),
-		"floor":      rounding(math.Floor),
-		"range":      defineVariadic(onNumbers(numberRange), "start", "limit and step"),
-		"linspace":   define(linspace, "first", "last", "count"),
-		"sum":        define(sum, "list"),
-		"partial":    define(partialBy, "formula", "variable"),
-		"positive":   define(onNumbers(func(x []float64) (cty.Value, error) { return bounded(0, math.Inf(1), x[0]) }), "start"),
-		"between":    define(onNumbers(func(x []float64) (cty.Value, error) { return bounded(x[0], x[1], x[2]) }), "low", "high", "start"),
-		"brownian":   define(func([]cty.Value) (cty.Value, error) { return cty.CapsuleVal(noiseType, &Noise{}), nil }),
-		"levy":       defineVariadic(onNumbers(levy), "alpha", "clip"),
-
-		"normal":  misplaced("only the formulas and the let of simulate and map may draw; a system's noise is its diffusion"),
-		"uniform": misplaced("only the formulas and the let of simulate and map may draw; a system's noise is its diffusion"),
-		"grad":    misplaced("only a system has a state to differentiate by; elsewhere write partial(f, x)"),
-		"column":  misplaced("only a formula can name a column"),
-	}
-	for op, o := range operations {
-		if o.syntax == nil {
-			functions[o.name] = functionOf(op)
-		}
-	}
-	return &hcl.EvalContext{Variables: map[string]cty.Value{"pi": cty.NumberFloatVal(math.Pi)}, Functions: functions}
-}
 
 // A body computes a function from arguments that are wholly known.
 type body func(args []cty.Value) (cty.Value, error)
@@ -103,15 +51,19 @@ func onNumbers(run func([]float64) (cty.Value, error)) body {
 	}
 }
 
-func misplaced(reason string) function.Function {
-	return defineVariadic(func([]cty.Value) (cty.Value, error) { return cty.NilVal, errors.New(reason) }, "arguments")
+func misplaced(reason string, names ...string) function.Function {
+	return define(func([]cty.Value) (cty.Value, error) { return cty.NilVal, errors.New(reason) }, names...)
 }
 
 func functionOf(op Op) function.Function {
 	if op == Min || op == Max {
 		return defineVariadic(func(args []cty.Value) (cty.Value, error) { return extreme(op, args) }, "first", "others")
 	}
-	return define(func(args []cty.Value) (cty.Value, error) { return apply(op, args) }, []string{"x", "y"}[:operations[op].arity()]...)
+	names := []string{"x", "y"}[:operations[op].arity()]
+	if op == Atan2 {
+		slices.Reverse(names)
+	}
+	return define(func(args []cty.Value) (cty.Value, error) { return apply(op, args) }, names...)
 }
 
 func extreme(op Op, args []cty.Value) (cty.Value, error) {

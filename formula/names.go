@@ -32,6 +32,8 @@ type namespace struct {
 	definitions map[string]*definition
 	resolving   []string // each uses the next
 	diags       hcl.Diagnostics
+	// advice follows an unknown name that is like no other.
+	advice string
 
 	// free, if not nil, gives a meaning to a name that has none.
 	free func(hcl.Traversal) (cty.Value, hcl.Diagnostics)
@@ -129,10 +131,13 @@ func (n *namespace) value(expr hcl.Expression) cty.Value {
 			v, diags := n.free(reference)
 			local.Variables[name], n.diags = v, n.diags.Extend(diags)
 		} else if !ok {
-			local.Variables[name], n.diags = cty.DynamicVal, n.diags.Extend(unknownName(reference, n.names()))
+			local.Variables[name], n.diags = cty.DynamicVal, n.diags.Extend(unknownName(reference, n.names(), n.advice))
 		}
 	}
 	v, diags := Evaluate(expr, local)
+	for _, d := range diags {
+		d.Expression = nil // or HCL would add that each name is a formula
+	}
 	n.diags = n.diags.Extend(diags)
 	return v
 }

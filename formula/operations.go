@@ -128,6 +128,10 @@ func apply(op Op, values []cty.Value) (cty.Value, error) {
 		operand = condition
 	case Equal, NotEqual:
 		return compare(op, values[0], values[1])
+	case Less, LessEqual, Greater, GreaterEqual:
+		if left, err := FromValue(values[0]); err == nil && left.isLogical() {
+			return cty.NilVal, errors.New("comparisons do not chain; write a < x && x < b")
+		}
 	}
 	return applyTo(op, values, operand)
 }

@@ -17,22 +17,22 @@ const maxNesting = 5000
 // Parse is hclsyntax.ParseConfig for a file whose expressions may be formulas. Its body is an
 // *hclsyntax.Body, also after errors.
 func Parse(src []byte, filename string) (*hcl.File, hcl.Diagnostics) {
-	mended, diags := screen(src, filename)
+	mended, tokens, diags := screen(src, filename)
 	file, more := hclsyntax.ParseConfig(mended, filename, hcl.InitialPos)
 	file.Bytes = src
 	rewrite(file.Body.(*hclsyntax.Body))
-	return file, diags.Extend(more)
+	return file, diags.Extend(explainSyntax(more, tokens))
 }
 
 // ParseExpression is Parse for one expression.
 func ParseExpression(src []byte, filename string) (hcl.Expression, hcl.Diagnostics) {
-	mended, diags := screen(src, filename)
+	mended, tokens, diags := screen(src, filename)
 	if mended == nil && diags.HasErrors() {
 		return hcl.StaticExpr(cty.DynamicVal, *diags[0].Subject), diags
 	}
 	expr, more := hclsyntax.ParseExpression(mended, filename, hcl.InitialPos)
 	rewrite(expr)
-	return expr, diags.Extend(more)
+	return expr, diags.Extend(explainSyntax(more, tokens))
 }
 
 // Usable reports whether what Parse or ParseExpression returned with these diagnostics is worth checking
@@ -46,10 +46,10 @@ type wasMended struct{}
 
 // screen finds the mistakes that HCL explains badly, and returns a source of the same layout without
 // them, so that the file's other mistakes are found too. It returns nil for one that is unsafe to parse.
-func screen(src []byte, filename string) (mended []byte, diags hcl.Diagnostics) {
-	tokens, _ := hclsyntax.LexConfig(src, filename, hcl.InitialPos) // the parser repeats these errors
+func screen(src []byte, filename string) (mended []byte, tokens hclsyntax.Tokens, diags hcl.Diagnostics) {
+	tokens, _ = hclsyntax.LexConfig(src, filename, hcl.InitialPos) // the parser repeats these errors
 	if at := tooDeep(tokens); at != nil {
-		return nil, problem(*at, "Expression too long",
+		return nil, nil, problem(*at, "Expression too long",
 			"The limit is %d operators and open brackets in a row. Use sum([...]), or name parts of it in let.", maxNesting)
 	}
 	mended = bytes.Clone(src)
@@ -74,7 +74,7 @@ func screen(src []byte, filename string) (mended []byte, diags hcl.Diagnostics) 
 			replace(at, '*')
 		}
 	}
-	return mended, diags
+	return mended, tokens, diags
 }
 
 // operandAt returns token i if it is a whole operand by itself.

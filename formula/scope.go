@@ -51,7 +51,7 @@ func (s *Scope) column(reference hcl.Traversal) (cty.Value, hcl.Diagnostics) {
 	if len(reference) == 1 && !strings.Contains(name, "-") {
 		return variable(name).value(), nil
 	}
-	diags := unknownName(reference, s.names.names())
+	diags := unknownName(reference, s.names.names(), "")
 	if len(reference) == 1 {
 		diags[0].Detail += ` A column of that name is column("` + name + `").`
 	}

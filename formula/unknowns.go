@@ -59,8 +59,6 @@ func (d *decoder) closeUnknowns() {
 	}
 }
 
-var networkSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "hidden"}, {Name: "outputs"}, {Name: "activation"}}}
-
 type networkBlock struct {
 	Network
 	at hcl.Range
@@ -72,7 +70,7 @@ func (d *decoder) declareNetwork(block *hcl.Block) {
 		d.report(n.at, "Invalid network name", "%q is taken, or is not made of letters, digits and _. Choose another name.", n.Name)
 		return
 	}
-	content, diags := block.Body.Content(networkSchema)
+	content, diags := contentOf(block.Body, NetworkAttributes)
 	d.diags = d.diags.Extend(diags)
 	size := func(s setting) int {
 		width, err := wholeNumber(s.Value, 1, maxWidth)

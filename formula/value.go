@@ -72,6 +72,9 @@ func FromValue(v cty.Value) (*Expr, error) {
 			return e, nil
 		}
 	}
+	if _, quoted := stringOf(v); quoted {
+		return nil, fmt.Errorf("a number or a formula is required, not %s; write a formula without quotes", describe(v))
+	}
 	return nil, fmt.Errorf("a number or a formula is required, not %s", describe(v))
 }
 

@@ -36,7 +36,7 @@ func stagesCommand() *cobra.Command {
 		}
 		at := slices.Index(command.ValidArgs, args[0])
 		if at < 0 {
-			return fmt.Errorf("there is no stage type %q.%s", args[0], formula.Suggest(args[0], command.ValidArgs))
+			return fmt.Errorf("there is no stage type %q; driftline stages lists them.%s", args[0], formula.Suggest(args[0], command.ValidArgs))
 		}
 		if *asJSON {
 			return printJSON(command.OutOrStdout(), all[at])

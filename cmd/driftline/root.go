@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,11 +24,13 @@ func newRoot() *cobra.Command {
 		Short: "Learn differential equations from data, as cached pipelines",
 		Long: `Driftline learns differential equations from data, as cached pipelines.
 
+FILE is a pipeline in HCL. To begin, driftline init lists examples and starters for your own data.
 STAGE is a name such as fit, 'fit["0.1"]' or module.study.fit. For run and plan, the name of a
 sweep or a module stands for all its stages.
 
 Results go to standard output, and progress and logs to standard error. The exit status is 0 when
 done, 1 if a stage or check failed, 2 if the pipeline or the call is wrong, and 130 if interrupted.`,
+		Version:       runner.Build(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -48,7 +51,16 @@ func withUsage(command *cobra.Command, err error) error {
 }
 
 func takes(check cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error { return withUsage(command, check(command, args)) }
+	return func(command *cobra.Command, args []string) error {
+		err := check(command, args)
+		if err != nil && !command.HasSubCommands() { // cobra's own words count arguments, and name none
+			err = fmt.Errorf("the arguments %q do not fit", args)
+			if len(args) == 0 {
+				err = errors.New("an argument is missing")
+			}
+		}
+		return withUsage(command, err)
+	}
 }
 
 func versionCommand() *cobra.Command {

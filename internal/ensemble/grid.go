@@ -25,7 +25,7 @@ func CheckTimes(times []float64, start float64) error {
 			return fmt.Errorf("the times must rise, but %g follows %g", t, times[i-1])
 		}
 		if t < start && !SameTime(t, start) {
-			return fmt.Errorf("the time %g is before the start, at t = %g", t, start)
+			return fmt.Errorf("the time %g is before the start, at t = %g; ask for later times, or start earlier with t0", t, start)
 		}
 	}
 	return nil

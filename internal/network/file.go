@@ -36,7 +36,8 @@ func Save[Structure any](kind string, structure Structure, w *Weights) (*formats
 func Kind(table *formats.Table) (string, error) {
 	switch {
 	case table.Meta[kindKey] == "":
-		return "", errors.New("the table is not a model; use the model output of a train_ensemble or train_flow stage")
+		return "", errors.New("the table is not a model; use the model output of a train_ensemble or train_flow stage, " +
+			"or read one that was exported as .arrow or .parquet")
 	case table.Meta[formatKey] != format:
 		return "", fmt.Errorf("the model has format %q, and this Driftline reads format %s; upgrade Driftline", table.Meta[formatKey], format)
 	}

@@ -149,8 +149,8 @@ func (p *problem) observer() (engine.Function, []symbolic.Draw, error) {
 	for _, name := range p.data.Names {
 		i := formats.IndexOf(signal.Names, name)
 		if i < 0 {
-			return engine.Function{}, nil, fmt.Errorf("the data have a column %q, but the system gives only %s.%s Rename the coordinate, "+
-				"or drop the column with a map stage that has record = false", name, list(signal.Names), formula.Suggest(name, signal.Names))
+			return engine.Function{}, nil, fmt.Errorf("the data have a column %q, but the system gives only %s.%s Make the names agree: "+
+				"a read stage renames columns with names and picks them with columns, and so does a map stage that has record = false", name, list(signal.Names), formula.Suggest(name, signal.Names))
 		}
 		columns = append(columns, signal.Values[i])
 	}

@@ -29,11 +29,7 @@ type mismatch struct {
 }
 
 func (m mismatch) Error() string {
-	text := schema.Describe(m.want) + " is required, not " + kindOf(m.got)
-	if m.want == schema.InputType && isMap(m.got.Type()) {
-		text += `. Choose one instance, as in stage.NAME["KEY"], or stack them all in one table first`
-	}
-	return text
+	return schema.Describe(m.want) + " is required, not " + kindOf(m.got) + "." + m.hint()
 }
 
 // A converter stores a value in a field, within the field's constraints.

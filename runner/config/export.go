@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/driftline/driftline/formats"
 	"github.com/driftline/driftline/runner/internal/link"
+	"github.com/driftline/driftline/runner/internal/schema"
 	"github.com/driftline/driftline/runner/stage"
 )
 
-const exportKind = "export"
+// keyPlaceholder stands for each.key in an export's path, since a label cannot be a template.
+const keyPlaceholder = "{key}"
 
 // An Export keeps a copy of an output outside the cache.
 type Export struct {
@@ -39,6 +42,9 @@ func (o Output) For(path string) (Output, error) {
 		if o.File != "" && formats.CheckWritable(path) != nil {
 			return o, fmt.Errorf("%s: the name must end as %s does, or in the extension of a table's format", path, o.File)
 		}
+		if pictureTypes[extension] != "" {
+			return o, fmt.Errorf("%s: this output is a table; a plot stage makes a picture of it", path)
+		}
 		return o, formats.CheckWritable(path)
 	}
 	var offered []string
@@ -54,26 +60,57 @@ func (o Output) For(path string) (Output, error) {
 
 // export evaluates an export block.
 func (m *module) export(s *symbol, ctx *hcl.EvalContext) cty.Value {
-	m.checkNames(s.block.Body, "An export", []string{"from"}, nil)
+	m.checkNames(s.block.Body, "An export", attributeNames(s.block.Type), nil)
+	label := s.block.LabelRanges[0]
+	if swept := s.block.Body.Attributes[schema.ForEach] != nil; swept != strings.Contains(s.name, keyPlaceholder) {
+		m.errorf(label, "Invalid path", `An export has both for_each and %s in its path, as in "results/%[1]s.csv", or neither.`, keyPlaceholder)
+		return cty.DynamicVal
+	}
+	return m.expand(s, ctx, func(_ string, ctx *hcl.EvalContext) cty.Value {
+		from, ok := m.exportedOutput(s, ctx)
+		name := s.name
+		if each, swept := ctx.Variables["each"]; swept {
+			key := each.GetAttr("key")
+			if !key.IsKnown() {
+				return cty.DynamicVal
+			}
+			if !fitsFileName(key.AsString()) {
+				m.errorf(label, "Invalid path", "The key %q cannot be part of a file's name. Give for_each a map with other keys.", key.AsString())
+				return cty.DynamicVal
+			}
+			name = strings.ReplaceAll(name, keyPlaceholder, key.AsString())
+		}
+		if ok {
+			m.addExport(from, name, label)
+		}
+		return cty.DynamicVal
+	})
+}
+
+// fitsFileName holds if a key keeps a path in its folder, and valid on every system.
+func fitsFileName(key string) bool {
+	return strings.Trim(key, ".") != "" && !strings.ContainsAny(key, `/\<>:"|?*`) && !strings.ContainsFunc(key, unicode.IsControl)
+}
+
+func (m *module) exportedOutput(s *symbol, ctx *hcl.EvalContext) (Output, bool) {
 	value := m.required(s.block, "from", ctx)
-	if !value.IsKnown() {
-		return cty.DynamicVal
-	}
 	from, ok := outputOf(value)
-	if !ok {
+	if !ok && value.IsKnown() {
 		m.errorf(s.block.Body.Attributes["from"].Expr.Range(), "Invalid value for from",
-			"It is one output, such as stage.fit.params, not %s. Choose one instance of a sweep, or collect them.", kindOf(value))
-		return cty.DynamicVal
+			"It is one output, such as stage.fit.params, not %s. Choose one instance of a sweep, collect them, or give this block for_each.", kindOf(value))
 	}
-	path := stage.Site{Dir: m.file.dir}.File(s.name).Content.Link.Origin
-	from, err := from.For(s.name)
+	return from, ok
+}
+
+func (m *module) addExport(from Output, name string, label hcl.Range) {
+	path := stage.Site{Dir: m.file.dir}.File(name).Content.Link.Origin
+	from, err := from.For(name)
 	switch {
 	case err != nil:
-		m.errorf(s.block.LabelRanges[0], "Unknown format", "Cannot export to %s.", err)
-	case slices.ContainsFunc(m.pipeline.Exports, func(other Export) bool { return other.Path == path }):
-		m.errorf(s.block.LabelRanges[0], "Duplicate export", "Another export, or another use of this module, writes the same file. Export a module's output from the file that calls it.")
+		m.errorf(label, "Unknown format", "Cannot export to %s.", err)
+	case m.exportPaths[path]:
+		m.errorf(label, "Duplicate export", "Another export, or another use of this module, writes the same file. Export a module's output from the file that calls it.")
 	default:
-		m.pipeline.Exports = append(m.pipeline.Exports, Export{path, from})
+		m.pipeline.Exports, m.exportPaths[path] = append(m.pipeline.Exports, Export{path, from}), true
 	}
-	return cty.DynamicVal
 }

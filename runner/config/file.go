@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,31 +14,6 @@ import (
 	"github.com/driftline/driftline/formula"
 	"github.com/driftline/driftline/runner/internal/schema"
 )
-
-// The kinds of symbol. All but the last two begin a reference, as in var.n.
-const (
-	variableKind = "var"
-	localKind    = "local"
-	systemKind   = "system"
-	stageKind    = "stage"
-	moduleKind   = "module"
-	outputKind   = "output"
-	seedKind     = "seed"
-)
-
-// blockTypes gives the kind of symbol that each block declares, and the labels that it takes.
-var blockTypes = map[string]struct {
-	kind   string
-	labels []string
-}{
-	"variable": {variableKind, []string{"name"}},
-	"locals":   {localKind, nil},
-	"system":   {systemKind, []string{"name"}},
-	"stage":    {stageKind, []string{"type", "name"}},
-	"module":   {moduleKind, []string{"name"}},
-	"output":   {outputKind, []string{"name"}},
-	"export":   {exportKind, []string{"path"}},
-}
 
 type symbolName struct{ kind, name string }
 
@@ -87,14 +63,21 @@ func (l *loader) file(path string, named hcl.Range) *file {
 	f.info, _ = os.Stat(path)
 	l.parsed[path] = f
 
-	l.checkNames(body, "A pipeline file", []string{schema.Seed}, slices.Sorted(maps.Keys(blockTypes)))
+	for _, attribute := range body.Attributes {
+		if attribute.Name != schema.Seed {
+			l.errorf(attribute.NameRange, "Unknown attribute", "Only seed stands outside a block.%s", cmp.Or(
+				formula.Suggest(attribute.Name, []string{schema.Seed}), " Name a value in a locals or a variable block."))
+		}
+	}
 	if seed := body.Attributes[schema.Seed]; seed != nil {
 		l.declare(f, &symbol{symbolName: symbolName{kind: seedKind}, place: seed.NameRange, expr: seed.Expr})
 	}
 	for _, block := range body.Blocks {
-		blockType, known := blockTypes[block.Type]
+		blockType, known := blockOf(block.Type)
 		switch {
-		case !known || !l.checkLabels(block, blockType.labels):
+		case !known:
+			l.unknownBlock(block)
+		case !l.checkLabels(block, blockType.Labels):
 		case blockType.kind == localKind:
 			l.checkNames(block.Body, "A locals block", slices.Collect(maps.Keys(block.Body.Attributes)), nil)
 			for _, local := range attributesOf(block.Body) {
@@ -105,6 +88,18 @@ func (l *loader) file(path string, named hcl.Range) *file {
 		}
 	}
 	return f
+}
+
+func (l *loader) unknownBlock(block *hclsyntax.Block) {
+	var known []string
+	for _, b := range Blocks {
+		known = append(known, b.Type)
+	}
+	hint := suggestOrList(block.Type, known)
+	if l.types[block.Type] != nil {
+		hint = ` Write stage "` + block.Type + `" "NAME" { ... }.`
+	}
+	l.errorf(block.TypeRange, "Unknown block", "A pipeline file has no block %q.%s", block.Type, hint)
 }
 
 func (l *loader) declare(f *file, s *symbol) {
@@ -181,13 +176,4 @@ func (r *report) checkLabels(block *hclsyntax.Block, labels []string) bool {
 		r.errorf(block.DefRange(), "Wrong number of labels", "Write %s { ... }.", strings.Join(form, " "))
 	}
 	return len(block.Labels) == len(labels)
-}
-
-// suggestOrList follows a sentence about an unknown name.
-func suggestOrList(name string, known []string) string {
-	const few = 30
-	if suggestion := formula.Suggest(name, known); suggestion != "" || len(known) == 0 || len(known) > few {
-		return suggestion
-	}
-	return " The choices are: " + strings.Join(known, ", ") + "."
 }

@@ -6,12 +6,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/driftline/driftline/formats"
 	"github.com/driftline/driftline/formula"
 	"github.com/driftline/driftline/runner/internal/schema"
 	"github.com/driftline/driftline/runner/stage"
@@ -48,7 +47,9 @@ type loader struct {
 	// byAddress finds the stages that links name.
 	byAddress map[string]*Stage
 	programs  map[string]string
-	instances int
+	// exportPaths is the set of the paths of the pipeline's Exports.
+	exportPaths map[string]bool
+	instances   int
 	// repeats is the product of the sizes of the sweeps that are being expanded.
 	repeats float64
 }
@@ -60,7 +61,9 @@ func Load(path string, options Options) (*Pipeline, error) {
 		return nil, err
 	}
 	l.memory = options.Memory
-	if source := l.file(path, hcl.Range{}); source != nil {
+	if formats.CheckWritable(path) == nil {
+		l.errorf(hcl.Range{}, "Not a pipeline", "%s is a table. A pipeline is an HCL file, whose read stage names the data; driftline init writes one to start from.", path)
+	} else if source := l.file(path, hcl.Range{}); source != nil {
 		top := l.newModule(source, nil, "")
 		top.arguments = l.rootArguments(source, options)
 		top.evaluateAll()
@@ -81,14 +84,15 @@ func newLoader(path string, types []stage.Type) (*loader, error) {
 	}
 	absolute, err := filepath.Abs(path)
 	root := formula.Root().NewChild()
-	root.Functions = map[string]function.Function{"grid": grid}
+	root.Functions = Functions.Functions
 	return &loader{
 		report: report{seen: map[mistake]bool{}},
 		pipeline: &Pipeline{
 			Path: absolute, Variables: map[string]string{}, Sources: map[string]string{},
 			files: map[string]*hcl.File{}, exported: map[string]Output{},
 		},
-		types: registry, root: root, parsed: map[string]*file{}, byAddress: map[string]*Stage{}, programs: map[string]string{}, repeats: 1,
+		types: registry, root: root, parsed: map[string]*file{}, byAddress: map[string]*Stage{}, programs: map[string]string{},
+		exportPaths: map[string]bool{}, repeats: 1,
 	}, err
 }
 
@@ -96,6 +100,7 @@ func (l *loader) err() error {
 	if !l.diagnostics.HasErrors() {
 		return nil
 	}
+	l.explainBareNames()
 	return &Error{Diagnostics: l.inSourceOrder(), files: l.pipeline.files}
 }
 
@@ -105,7 +110,7 @@ func (l *loader) read(path string, named hcl.Range) (text []byte, ok bool) {
 	absolute, absErr := filepath.Abs(path)
 	l.pipeline.Sources[absolute] = string(text)
 	if err = errors.Join(err, absErr); err != nil {
-		l.errorf(named, "Cannot read "+path, "%s", sentence(err))
+		l.errorf(named, "Cannot read "+path, "%s", unreadable(path, err))
 	}
 	return text, err == nil
 }
@@ -123,9 +128,6 @@ func readLimited(path string) ([]byte, error) {
 	return text, err
 }
 
-// mended lists the mistakes after which formula.Parse still gives a whole file.
-var mended = []string{"No power operator", "Number out of range"}
-
 // parse returns nil if the file's syntax is too broken for other mistakes to be told from its echoes.
 func (l *loader) parse(path string, named hcl.Range) *hclsyntax.Body {
 	text, ok := l.read(path, named)
@@ -135,7 +137,7 @@ func (l *loader) parse(path string, named hcl.Range) *hclsyntax.Body {
 	parsed, diags := formula.Parse(text, path)
 	l.add(diags...)
 	l.pipeline.files[path] = parsed
-	if slices.ContainsFunc(diags, func(d *hcl.Diagnostic) bool { return !slices.Contains(mended, d.Summary) }) {
+	if !formula.Usable(diags) {
 		return nil
 	}
 	body, _ := parsed.Body.(*hclsyntax.Body)

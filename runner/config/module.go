@@ -84,7 +84,7 @@ func (m *module) evaluate(s *symbol) cty.Value {
 	case moduleKind:
 		return m.call(s, ctx)
 	case outputKind:
-		m.checkNames(s.block.Body, "An output", []string{"value", "description"}, nil)
+		m.checkNames(s.block.Body, "An output", attributeNames(s.block.Type), nil)
 		return m.required(s.block, "value", ctx)
 	case exportKind:
 		return m.export(s, ctx)
@@ -118,7 +118,7 @@ func (m *module) contextOf(s *symbol) *hcl.EvalContext {
 	for _, reference := range s.references {
 		kind := reference.RootName()
 		name, named := stepName(reference, 1)
-		if !named || !slices.Contains([]string{variableKind, localKind, systemKind, stageKind, moduleKind}, kind) {
+		if !named || !slices.Contains(readable, kind) {
 			continue
 		}
 		if groups[kind] == nil {
@@ -126,7 +126,7 @@ func (m *module) contextOf(s *symbol) *hcl.EvalContext {
 		}
 		value := cty.DynamicVal
 		if target := m.file.byName[symbolName{kind, name}]; target == nil {
-			m.errorf(reference.SourceRange(), "Unknown name", "There is no %s.%s.%s", kind, name, suggestOrList(name, m.file.names(kind)))
+			m.errorf(reference.SourceRange(), "Unknown name", "There is no %s.%s.%s", kind, name, m.file.undeclared(symbolName{kind, name}))
 		} else if found := m.value(target, reference.SourceRange()); m.checkSteps(target, found, reference) {
 			value = found
 		}
@@ -150,9 +150,7 @@ func stepName(reference hcl.Traversal, at int) (name string, ok bool) {
 	case hcl.TraverseAttr:
 		return step.Name, true
 	case hcl.TraverseIndex:
-		if step.Key.Type() == cty.String && !step.Key.IsNull() {
-			return step.Key.AsString(), true
-		}
+		return textOf(step.Key)
 	}
 	return "", false
 }
@@ -174,7 +172,7 @@ func (m *module) checkSteps(target *symbol, value cty.Value, reference hcl.Trave
 		if !value.Type().HasAttribute(name) {
 			hint := suggestOrList(name, visibleNames(value))
 			if _, byDot := reference[2+i].(hcl.TraverseAttr); byDot && part == "instance" {
-				hint += " It has for_each, so choose an instance first, as in " + instance(target.String(), "KEY") + "."
+				hint += " It has for_each, so choose an instance first, as in " + instance(target.String(), "KEY") + `. To take an output of each, collect, join and plot have output = "NAME".`
 			}
 			m.errorf(reference.SourceRange(), "Unknown "+part, "%s has no %s %q.%s", target.symbolName, part, name, hint)
 			return false
@@ -210,7 +208,7 @@ func (m *module) call(s *symbol, ctx *hcl.EvalContext) cty.Value {
 		callee := m.newModule(source, m, m.prefix+moduleKind+"."+name+".")
 		callee.called, callee.arguments = s.place, map[string]argument{}
 		variables := source.names(variableKind)
-		m.checkNames(s.block.Body, "The module "+source.path, append(variables, "source", schema.ForEach), nil)
+		m.checkNames(s.block.Body, "The module "+source.path, append(variables, attributeNames(s.block.Type)...), nil)
 		for _, name := range variables {
 			if attribute := s.block.Body.Attributes[name]; attribute != nil {
 				callee.arguments[name] = argument{value: m.eval(attribute.Expr, ctx), place: attribute.Expr.Range()}

@@ -112,7 +112,11 @@ func (p *Pipeline) Select(name string) ([]*Stage, error) {
 			addresses = append(addresses, s.Address)
 		}
 	}
-	return nil, fmt.Errorf("the pipeline has no stage %s.%s", address, formula.Suggest(address, slices.Compact(addresses)))
+	hint := suggestOrList(address, slices.Compact(addresses))
+	if strings.Contains(name, "=") && !strings.Contains(name, "[") {
+		hint = " To set a variable, write --var " + name
+	}
+	return nil, fmt.Errorf("the pipeline has no stage %s.%s", address, hint)
 }
 
 // Find returns the output that STAGE, STAGE.OUTPUT or module.NAME.OUTPUT stands for.

@@ -12,7 +12,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -144,9 +143,9 @@ func (l *loader) setStream(s *Stage, seeds string, sound bool, ctx *hcl.EvalCont
 
 // resourcesBlock declares the block that any stage may have.
 type resourcesBlock struct {
-	CPUs   int    `attr:"cpus" min:"1" max:"65536"`
-	Memory string `attr:"memory"`
-	Time   string `attr:"time"`
+	CPUs   int    `attr:"cpus" min:"1" max:"65536" doc:"How many the stage holds"`
+	Memory string `attr:"memory" doc:"How much it needs, such as \"8GB\""`
+	Time   string `attr:"time" doc:"How long it may take, such as \"2h\""`
 }
 
 var resourcesBody = sync.OnceValue(func() *schema.Body {
@@ -194,7 +193,7 @@ func nested(block *hclsyntax.Block, name string) *hclsyntax.Block {
 func (r *report) checkBody(block *hclsyntax.Block, body *schema.Body, isStage bool) bool {
 	attributes, blocks, owner := body.Names(schema.Attribute), body.Names(schema.Block), "The "+block.Type+" block"
 	if isStage {
-		attributes, blocks = append(attributes, schema.ForEach, schema.Seed), append(blocks, schema.Resources)
+		attributes, blocks = append(attributes, attributeNames(block.Type)...), append(blocks, schema.Resources)
 		owner = "Stage type " + block.Labels[0]
 	}
 	ok := r.checkNames(block.Body, owner, attributes, blocks)
@@ -221,10 +220,7 @@ func checkFile(file stage.File) error {
 	info, err := os.Stat(file.Content.Link.Origin)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		hint := " Relative paths start at the file that holds them."
-		if strings.HasPrefix(file.Name, "~") {
-			hint = " A ~ is not expanded."
-		}
+		hint := cmp.Or(missingFile(file.Content.Link.Origin, file.Name), " Relative paths start at the file that holds them.")
 		return fmt.Errorf("there is no file %s.%s", file.Content.Link.Origin, hint)
 	case err == nil && !info.Mode().IsRegular():
 		return fmt.Errorf("%q is not a regular file. Name each file that the stage needs", file.Name)

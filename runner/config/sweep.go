@@ -25,8 +25,8 @@ type member struct {
 
 // expand evaluates a block once, or once for each member of its for_each.
 func (m *module) expand(s *symbol, ctx *hcl.EvalContext, one func(name string, ctx *hcl.EvalContext) cty.Value) cty.Value {
-	forEach := s.block.Body.Attributes[schema.ForEach]
-	if forEach == nil {
+	sweep := s.block.Body.Attributes[schema.ForEach]
+	if sweep == nil {
 		if !m.admit(1, s.place) {
 			return cty.DynamicVal
 		}
@@ -37,17 +37,17 @@ func (m *module) expand(s *symbol, ctx *hcl.EvalContext, one func(name string, c
 		child.Variables = map[string]cty.Value{"each": cty.ObjectVal(map[string]cty.Value{"key": key, "value": value})}
 		return child
 	}
-	members, err := membersOf(m.eval(forEach.Expr, ctx))
+	members, err := membersOf(m.eval(sweep.Expr, ctx))
 	if err != nil {
 		if !errors.Is(err, errUnknown) {
-			m.errorf(forEach.Expr.Range(), "Invalid for_each", "%s", sentence(err))
+			m.errorf(sweep.Expr.Range(), "Invalid for_each", "%s", sentence(err))
 		}
 		if m.admit(1, s.place) {
 			one(s.name, each(cty.DynamicVal, cty.DynamicVal)) // to find the block's other mistakes
 		}
 		return cty.DynamicVal
 	}
-	if !m.admit(len(members), forEach.Expr.Range()) {
+	if !m.admit(len(members), sweep.Expr.Range()) {
 		return cty.DynamicVal
 	}
 	defer func(outer float64) { m.repeats = outer }(m.repeats)
@@ -65,6 +65,9 @@ func (m *module) expand(s *symbol, ctx *hcl.EvalContext, one func(name string, c
 func membersOf(sweep cty.Value) ([]member, error) {
 	if !sweep.IsKnown() {
 		return nil, errUnknown
+	}
+	if sweep.Type() == cty.Number && !sweep.IsNull() {
+		return nil, errors.New("a map or a list is required, not a number. To repeat a block N times, write range(N)")
 	}
 	if _, isOutput := outputOf(sweep); isOutput || sweep.IsNull() || !sweep.CanIterateElements() {
 		return nil, fmt.Errorf("a map, or a list of distinct strings or numbers, is required, not %s", kindOf(sweep))

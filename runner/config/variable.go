@@ -71,7 +71,7 @@ func (l *loader) varFile(path string) (hcl.Attributes, *hcl.EvalContext) {
 
 func (m *module) variable(s *symbol) cty.Value {
 	attributes := s.block.Body.Attributes
-	m.checkNames(s.block.Body, "A variable", []string{"default", "type", "description"}, nil)
+	m.checkNames(s.block.Body, "A variable", attributeNames(s.block.Type), nil)
 	want := cty.DynamicPseudoType
 	if attribute := attributes["type"]; attribute != nil {
 		var diags hcl.Diagnostics

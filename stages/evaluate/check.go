@@ -51,7 +51,11 @@ func (c *check) Run(ctx context.Context, env *stage.Env) (stage.Outputs, error) 
 	rows := symbolic.OverRows(table)
 	condition, err := rows.Lower(c.That)
 	if err != nil {
-		return nil, stage.Problem{Attribute: "that", Summary: "The condition does not fit the input", Remedy: strings.ToUpper(err.Error()[:1]) + err.Error()[1:]}
+		remedy := strings.ToUpper(err.Error()[:1]) + err.Error()[1:]
+		if table.Column("name") != nil && table.Column("value") != nil {
+			remedy += "\n\nEach unknown of params is a row. For the unknown k, write name != \"k\" || value > 0."
+		}
+		return nil, stage.Problem{Attribute: "that", Summary: "The condition does not fit the input", Remedy: remedy}
 	}
 	if _, truths := table.Column(c.That.Name).(formats.Bools); c.That.Op == formula.Variable && !truths {
 		return nil, notACondition

@@ -146,9 +146,12 @@ func (s *source) times(ids formats.Values) (times formats.Floats, column int, er
 			return slices.Repeat(formats.Floats{at}, s.Rows()), absent, nil
 		}
 		if column = formats.IndexOf(s.Sheet.Names(), "time"); column < 0 {
-			return nil, absent, s.problem("time", "No column of times", fmt.Sprintf(
-				"its columns are %s. Set time to the one that holds the times, names if the file has no header, or step if it has no times.",
-				formats.QuoteNames(s.Sheet.Names())))
+			remedy := fmt.Sprintf("its columns are %s. Set time to the one that holds the times, names if the file has no header, or step if it has no times.",
+				formats.QuoteNames(s.Sheet.Names()))
+			if s.Rows() == 1 {
+				remedy += "\n\nIf its one row is a model, export that again as .arrow or .parquet: other formats keep only the weights."
+			}
+			return nil, absent, s.problem("time", "No column of times", remedy)
 		}
 	} else if err != nil {
 		return nil, absent, s.problem("time", "Unknown column", err.Error())
