@@ -15,6 +15,7 @@ const (
 	idColumn        = ensemble.IDColumn
 	keyColumn       = "key"
 	nameColumn      = "name"
+	valueColumn     = "value"
 	countColumn     = "count"
 	stepColumn      = "step"
 	lossColumn      = "loss"

@@ -108,7 +108,7 @@ func (d *drawing) addSeries(panel *figure.Panel, s set, x, y string) {
 	}
 }
 
-// history draws the loss, and then the unknowns: together for one training, and a panel each for several.
+// history draws the loss, and then the unknowns: together for one training, and a panel each for several or if their sizes are unlike.
 func (d *drawing) history() error {
 	x := cmp.Or(d.X, stepColumn)
 	if err := d.checkNumbers(x, d.Y); err != nil {
@@ -116,7 +116,11 @@ func (d *drawing) history() error {
 	}
 	names := d.coordinates()
 	unknowns := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == x || name == lossColumn })
-	together := len(d.sets) == 1 && len(d.Y) == 0 && len(unknowns) > 1
+	finals := make([]float64, len(unknowns))
+	for i, name := range unknowns {
+		finals[i] = d.lead.numbers(name)[d.lead.Rows()-1]
+	}
+	together := len(d.sets) == 1 && len(d.Y) == 0 && len(unknowns) > 1 && !unlike(finals)
 	if together {
 		names = slices.DeleteFunc(names, func(name string) bool { return name != lossColumn })
 		d.sets[0].Pen = figure.PlainPen()
@@ -130,7 +134,7 @@ func (d *drawing) history() error {
 		}
 	}
 	if together {
-		panel, s := d.panel("", x, "value"), d.lead
+		panel, s := d.panel("", x, valueColumn), d.lead
 		unknowns = few(d, unknowns, 60, "unknowns")
 		for i, name := range unknowns {
 			s.Pen = figure.NewPen(name, i, len(unknowns))

@@ -165,6 +165,16 @@ func extent(sets []set, column string) (low, high float64) {
 	return low, high
 }
 
+// unlike says whether there are few values, and one so dwarfs most that an axis for all would hide them.
+func unlike(values []float64) bool {
+	sizes := make([]float64, len(values))
+	for i, x := range values {
+		sizes[i] = math.Abs(x)
+	}
+	sizes = sortedFinite(sizes)
+	return 1 < len(sizes) && len(sizes) <= 6 && sizes[len(sizes)-1] > 20*sizes[(len(sizes)-1)/2]
+}
+
 // spansDecades says whether a column is positive, and better seen on a logarithmic axis.
 func spansDecades(sets []set, column string) bool {
 	low, high := extent(sets, column)

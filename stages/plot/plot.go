@@ -14,7 +14,7 @@ import (
 
 // Plot is the plot stage.
 var Plot = stage.Type{
-	Name: "plot", Version: 1, New: func() stage.Stage { return new(settings) },
+	Name: "plot", Version: 2, New: func() stage.Stage { return new(settings) },
 	Doc: "Draws a table, or several together. With only an input it picks the picture that suits the table's columns.",
 	Outputs: []stage.Output{
 		{Name: "svg", File: "plot.svg", Doc: "The picture, with its text as text."},
@@ -71,19 +71,20 @@ func (a axisSettings) apply(axis *figure.Axis) {
 	}
 }
 
-func (s *settings) Validate() (problems []stage.Problem) {
+func (s *settings) Validate() []stage.Problem {
+	var problems stage.Problems
 	x, y := s.axes()
 	for _, axis := range []axisSettings{x, y} {
 		switch attribute := axis.name + "_range"; {
 		case len(axis.bounds) == 0:
 		case axis.bounds[0] >= axis.bounds[1]:
-			problems = append(problems, stage.Problem{Attribute: attribute, Summary: "An empty range", Remedy: "Write it as [low, high], with low below high."})
+			problems.Add(attribute, "An empty range", "Write it as [low, high], with low below high.")
 		case axis.scale == "log" && axis.bounds[0] <= 0:
-			problems = append(problems, stage.Problem{Attribute: attribute, Summary: "A logarithmic axis cannot reach 0", Remedy: "Start the range above 0."})
+			problems.Add(attribute, "A logarithmic axis cannot reach 0", "Start the range above 0.")
 		}
 	}
 	if len(s.Y) > mostPanels {
-		problems = append(problems, stage.Problem{Attribute: "y", Summary: "Too many panels", Remedy: fmt.Sprintf("Name at most %d columns.", mostPanels)})
+		problems.Add("y", "Too many panels", fmt.Sprintf("Name at most %d columns.", mostPanels))
 	}
 	return problems
 }
@@ -96,6 +97,8 @@ type drawing struct {
 	sets   []set
 	lead   set
 	frames []*figure.Figure
+	// apart holds the unknowns of a sweep, if each needs a panel of its own.
+	apart []string
 }
 
 func (s *settings) Run(ctx context.Context, env *stage.Env) (stage.Outputs, error) {
@@ -124,6 +127,9 @@ func (s *settings) draw(ctx context.Context) (*drawing, error) {
 	kind := s.Kind
 	if kind == "auto" {
 		kind = d.suitableKind()
+	}
+	if kind == "sweep" {
+		d.apart = d.unlikeUnknowns()
 	}
 	if err := d.split(kind); err != nil {
 		return nil, err

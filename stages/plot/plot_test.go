@@ -127,6 +127,11 @@ func TestPicksThePictureThatSuits(t *testing.T) {
 		{"field", "drift_z|true|learned", ramp(9, "x y z drift_x drift_y drift_z true_drift_x true_drift_y true_drift_z")},
 		{"field", "x|velocity|t = 1", ensembleOf(2, 500, "x velocity_x")},
 		{"sweep", "value|a|b|Whiskers are 95% intervals.", with(ramp(2, "value std low high"), "name", formats.Strings{"a", "b"})},
+		{"history", "loss|large|small", with(with(ramp(2, "step loss"), "large", formats.Floats{50, 100}), "small", formats.Floats{1, 0.5})},
+		{"sweep", "key|large|small", &formats.Table{Columns: []formats.Column{
+			{Name: "key", Values: formats.Floats{1, 1, 2, 2}}, {Name: "name", Values: formats.Strings{"large", "small", "large", "small"}},
+			{Name: "value", Values: formats.Floats{100, 0.5, 90, 0.6}},
+		}}},
 		{"sweep", "n|error", with(ramp(3, "n seed error"), "key", keys)},
 		{"sweep", "n|e", ramp(3, "n count e_mean e_min e_median e_max")},
 		{"movie", "t = 1|t = 3", movieOf(3)},
@@ -149,7 +154,7 @@ func TestPicksThePictureThatSuits(t *testing.T) {
 
 // If this fails, the pictures have changed: raise Plot.Version.
 func TestPinned(t *testing.T) {
-	const version, want = 1, "523369a92e873abe"
+	const version, want = 2, "523369a92e873abe"
 	svg := drawn(t, ramp(9, "step loss a b"), "")["svg"]
 	if got := fmt.Sprintf("%.8x", sha256.Sum256(svg)); got != want || Plot.Version != version {
 		t.Errorf("version %d gives %s", Plot.Version, got)

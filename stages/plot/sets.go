@@ -31,6 +31,7 @@ const mostSets = 200
 
 // read makes a set of each input.
 func (d *drawing) read(ctx context.Context) error {
+	var available []float64 // the times of an input
 	add := func(attribute string, input stage.Input, pen figure.Pen) error {
 		table, err := input.Table()
 		if err != nil {
@@ -41,6 +42,9 @@ func (d *drawing) read(ctx context.Context) error {
 		}
 		s := set{Table: table, Pen: pen, reference: attribute == "reference"}
 		if d.Times != nil {
+			if !s.reference {
+				available = valuesOf(s.groups(timeColumn))
+			}
 			s.Table = s.atTimes(d.Times)
 		}
 		if s.Rows() > 0 {
@@ -64,7 +68,7 @@ func (d *drawing) read(ctx context.Context) error {
 		d.lead = d.sets[references]
 		return nil
 	case d.Times != nil:
-		return stage.Problem{Attribute: "times", Summary: "No rows at these times", Remedy: "Give values that the input's column t has."}
+		return stage.Problem{Attribute: "times", Summary: "No rows at these times", Remedy: fmt.Sprintf("Give values that the input's column t has, such as %v.", figure.Evenly(available, mostPanels))}
 	}
 	return stage.Problem{Attribute: "input", Summary: "The input has no rows", Remedy: "See whether an earlier stage dropped them all."}
 }

@@ -61,9 +61,40 @@ func (s set) factors() []string {
 	return factors
 }
 
+// unlikeUnknowns returns the names in a table of params, if their values are unlike and the plot's columns are left to choose.
+func (d *drawing) unlikeUnknowns() (names []string) {
+	if d.X != "" || len(d.Y) > 0 || d.By == nameColumn || !d.lead.has(valueColumn) {
+		return nil
+	}
+	values := d.lead.numbers(valueColumn)
+	var medians []float64
+	for _, g := range d.lead.groups(nameColumn) {
+		names, medians = append(names, g.label()), append(medians, quantile(sortedFinite(take(values, g.rows)), 0.5))
+	}
+	if !unlike(medians) {
+		return nil
+	}
+	return names
+}
+
+// named returns the rows of one unknown.
+func (s set) named(name string) set {
+	var rows []int
+	for _, g := range s.groups(nameColumn) {
+		if g.label() == name {
+			rows = g.rows
+		}
+	}
+	s.Table = s.Take(rows)
+	return s
+}
+
 // sweepColumns returns the columns for the horizontal axis and the colours. Either may be empty.
 func (d *drawing) sweepColumns() (x, by string) {
 	free := slices.DeleteFunc(d.lead.factors(), func(name string) bool { return formats.IndexOf([]string{d.X, d.By}, name) >= 0 })
+	if d.apart != nil && len(free) > 1 {
+		free = free[1:] // the name
+	}
 	if x = d.X; x == "" && len(free) > 0 {
 		x, free = free[0], free[1:]
 	}
@@ -87,24 +118,43 @@ func (d *drawing) sweep() error {
 		others := append(d.lead.factors(), by, "std", "low", "high")
 		candidates = slices.DeleteFunc(d.coordinates(), func(name string) bool { return slices.Contains(others, name) })
 	}
-	cases, axis, err := d.cases(x)
-	if err != nil {
-		return err
+	for _, name := range d.apart {
+		var sets []set
+		for _, s := range d.sets {
+			sets = append(sets, s.named(name))
+		}
+		if err := d.scorePanel(sets, x, valueColumn, name); err != nil {
+			return err
+		}
+	}
+	if d.apart != nil {
+		return nil
 	}
 	for _, y := range d.vertical(x, candidates) {
 		column := y
 		if formats.IndexOf(d.lead.statistics(), y) >= 0 {
 			column += medianSuffix
 		}
-		if err := d.checkNumbers("", []string{column}); err != nil {
+		if err := d.scorePanel(d.sets, x, column, y); err != nil {
 			return err
 		}
-		panel := d.panel("", x, y)
-		panel.X, panel.Ruled, panel.Y.Log = axis, true, x != nameColumn && spansDecades(d.sets, column)
-		for i, s := range d.sets {
-			if s.has(column) {
-				d.addScores(panel, s, cases[i], column)
-			}
+	}
+	return nil
+}
+
+func (d *drawing) scorePanel(sets []set, x, column, label string) error {
+	cases, axis, err := d.cases(sets, x)
+	if err != nil {
+		return err
+	}
+	if err := d.checkNumbers("", []string{column}); err != nil {
+		return err
+	}
+	panel := d.panel("", x, label)
+	panel.X, panel.Ruled, panel.Y.Log = axis, true, x != nameColumn && spansDecades(sets, column)
+	for i, s := range sets {
+		if s.has(column) {
+			d.addScores(panel, s, cases[i], column)
 		}
 	}
 	return nil
@@ -112,12 +162,12 @@ func (d *drawing) sweep() error {
 
 // cases groups each set's rows, and gives each group its place on the axis as its value. Names get whole
 // places, at which the sets stand side by side.
-func (d *drawing) cases(x string) ([][]group, figure.Axis, error) {
+func (d *drawing) cases(sets []set, x string) ([][]group, figure.Axis, error) {
 	const mostCases = 2000
-	cases, axis := make([][]group, len(d.sets)), figure.Axis{Label: x}
-	named := x == "" || x == idColumn || x == keyColumn && d.lead.has("low", "high") || slices.ContainsFunc(d.sets, func(s set) bool { return s.Column(x) != nil && !s.has(x) })
+	cases, axis := make([][]group, len(sets)), figure.Axis{Label: x}
+	named := x == "" || x == idColumn || x == keyColumn && d.lead.has("low", "high") || slices.ContainsFunc(sets, func(s set) bool { return s.Column(x) != nil && !s.has(x) })
 	places := map[string]int{}
-	for i, s := range d.sets {
+	for i, s := range sets {
 		if cases[i] = s.groups(x); x == "" {
 			cases[i] = []group{{text: new(cmp.Or(s.Label, "all")), rows: upTo(s.Rows())}}
 		}
@@ -133,12 +183,12 @@ func (d *drawing) cases(x string) ([][]group, figure.Axis, error) {
 				places[g.label()], axis.Names = len(axis.Names), append(axis.Names, g.label())
 			}
 			cases[i][j].value = float64(places[g.label()])
-			if count := float64(len(d.sets)); x != "" {
+			if count := float64(len(sets)); x != "" {
 				cases[i][j].value += (float64(i) - (count-1)/2) * min(0.18, 0.7/count)
 			}
 		}
 	}
-	low, high := extent(d.sets, x)
+	low, high := extent(sets, x)
 	axis.Log = !named && low > 0 && high >= 10*low && len(cases[0]) < 10
 	return cases, axis, nil
 }
@@ -149,7 +199,7 @@ func (d *drawing) addScores(panel *figure.Panel, s set, cases []group, column st
 	lows, highs, note := values, values, "Dots are medians, and whiskers span the range."
 	if name, ok := strings.CutSuffix(column, medianSuffix); ok && s.has(name+"_min", name+"_max") {
 		lows, highs = s.numbers(name+"_min"), s.numbers(name+"_max")
-	} else if column == "value" && s.has("low", "high") && len(cases) == s.Rows() {
+	} else if column == valueColumn && s.has("low", "high") && len(cases) == s.Rows() {
 		lows, highs, note = s.numbers("low"), s.numbers("high"), "Whiskers are 95% intervals."
 	}
 	whiskers := figure.Whiskers{Pen: s.Pen, X: valuesOf(cases)}
