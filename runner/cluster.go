@@ -80,8 +80,10 @@ func (p place) execute(ctx context.Context, t *task) (record *store.Record, err 
 	if err != nil {
 		return nil, err
 	}
-	// A forced stage has a record already, which is not the job's.
-	older, _ := t.store.Record(t.key)
+	var older *store.Record
+	if t.forced {
+		older, _ = t.store.Record(t.key)
+	}
 	for setbacks := 0; ; {
 		a := &attempt{task: t, job: p.queue.Ask(p.shape, order), older: older}
 		a.follow()
@@ -107,7 +109,8 @@ func (p place) execute(ctx context.Context, t *task) (record *store.Record, err 
 // An attempt is one job for a task.
 type attempt struct {
 	*task
-	job    *slurm.Job
+	job *slurm.Job
+	// older is the record that a forced stage is to replace.
 	older  *store.Record
 	seen   slurm.Sighting
 	status status
@@ -242,9 +245,9 @@ func (a *attempt) judge(patient bool) (again bool, err error) {
 	case a.status.Outcome == erred:
 		a.log.Info(a.name() + " failed")
 		a.logged = a.status.Logged
-		return false, a.status.err()
+		return false, a.reported()
 	case a.status.Outcome == succeeded:
-		return false, a.failure("succeeded, but its result did not appear in the cache in time. Run again, or wait longer for results")
+		return false, a.failure("succeeded, but its result did not appear in the cache in time. Run again, or raise --result-wait")
 	case state == slurm.Gone:
 		return false, a.failure("left the queue with no result. It may have been cancelled while it waited")
 	}
@@ -273,12 +276,13 @@ type workerError struct {
 func (e workerError) Error() string { return e.text }
 func (e workerError) Unwrap() error { return e.cause }
 
-func (s status) err() error {
-	switch {
+func (a *attempt) reported() error {
+	switch s := a.status; {
 	case s.Transient:
-		return workerError{s.Error, store.ErrChanged}
+		return workerError{"as " + a.name() + " saw it, " + s.Error, store.ErrChanged}
 	case s.Problem != nil:
 		return workerError{s.Error, *s.Problem}
+	default:
+		return errors.New(s.Error)
 	}
-	return errors.New(s.Error)
 }

@@ -41,6 +41,8 @@ type task struct {
 	schema *schema.Schema
 	text   string
 	key    store.Key
+	// forced says that a record which is already there does not count.
+	forced bool
 	// dir is where the relative names of pinned files start.
 	dir   string
 	gauge *gauge

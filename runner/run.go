@@ -176,7 +176,10 @@ func (r *run) execute(n *node, slot slot) (record *store.Record, err error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &task{store: r.store, schema: n.Job.Schema, text: n.text, key: n.result.Key, dir: n.Dir, gauge: r.board.add(n.Address), log: log}
+	t := &task{
+		store: r.store, schema: n.Job.Schema, text: n.text, key: n.result.Key, forced: n.forced, dir: n.Dir,
+		gauge: r.board.add(n.Address), log: log,
+	}
 	defer r.board.remove(t.gauge)
 	t.failing = func(err error) {
 		if !r.options.KeepGoing && !transient(err) {

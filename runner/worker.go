@@ -95,6 +95,8 @@ type worker struct {
 	files slurm.Files
 	log   *zap.Logger
 	gauge *gauge
+	// warning ends when the time limit is near.
+	warning context.Context
 	// written is the last status in the file.
 	written  status
 	advanced atomic.Bool
@@ -113,6 +115,9 @@ func Work(ctx context.Context, files string, types []stage.Type) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the job: %w", err)
 	}
+	var unlisten func()
+	w.warning, unlisten = signal.NotifyContext(context.Background(), slurm.Warning)
+	defer unlisten()
 	// A job that was requeued has the status of its last attempt.
 	if err := w.write(status{}); err != nil {
 		return err
@@ -163,15 +168,13 @@ func (w *worker) compute(ctx context.Context, stop func(), order ticket, types [
 	}}
 
 	// The warning only asks for a checkpoint, so a stage that saves none has all its time.
-	warning, unlisten := signal.NotifyContext(context.Background(), slurm.Warning)
-	defer unlisten()
-	context.AfterFunc(warning, func() { e.due.Store(true) })
+	context.AfterFunc(w.warning, func() { e.due.Store(true) })
 	first := cache.CheckpointName(e.key)
 	e.checkpointed = func() {
 		if cache.CheckpointName(e.key) != first {
 			w.advanced.Store(true)
 		}
-		if warning.Err() != nil && w.advanced.Load() {
+		if w.warning.Err() != nil && w.advanced.Load() {
 			stop()
 		}
 	}

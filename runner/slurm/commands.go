@@ -3,6 +3,7 @@ package slurm
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -61,33 +62,26 @@ var passed = []string{
 const patience = 3 * time.Minute
 
 // call runs a command of Slurm to its end even if the run is interrupted, since then there are jobs to cancel.
-func call(input io.Reader, output io.Writer, program string, args ...string) error {
+func call(output io.Writer, program string, args ...string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	var complaint bytes.Buffer
 	command := exec.CommandContext(ctx, program, args...)
-	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = input, output, &complaint, time.Second
+	command.Stdout, command.Stderr, command.WaitDelay = output, &complaint, time.Second
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return !slices.Contains(passed, name)
 	})
 	if err := command.Run(); err != nil {
-		return fmt.Errorf("%s: %w", program, withComplaint(err, strings.TrimSpace(complaint.String())))
+		return errors.New(strings.TrimSpace(fmt.Sprintf("%s: %v\n%s", program, err, &complaint)))
 	}
 	return nil
-}
-
-func withComplaint(err error, complaint string) error {
-	if complaint == "" {
-		return err
-	}
-	return fmt.Errorf("%w\n%s", err, complaint)
 }
 
 func ownJobs() string { return "--user=" + strconv.Itoa(os.Getuid()) }
 
 func scancel(args ...string) error {
-	return call(nil, nil, "scancel", append([]string{"--quiet"}, args...)...)
+	return call(nil, "scancel", append([]string{"--quiet"}, args...)...)
 }
 
 // namePrefix starts the name of every array.
@@ -104,7 +98,7 @@ const remainder = "N/A"
 // squeue asks for all the user's jobs. With a list of IDs it would fail if only one is given and that is forgotten.
 func squeue(dir string) (listing, error) {
 	var text strings.Builder
-	err := call(nil, &text, "squeue", ownJobs(), "--all", "--array", "--states=all", "--noheader", "--format=%F|%K|%T|%N|%j|%r")
+	err := call(&text, "squeue", ownJobs(), "--all", "--array", "--states=all", "--noheader", "--format=%F|%K|%T|%N|%j|%r")
 	return parseListing(dir, text.String()), err
 }
 
@@ -137,16 +131,16 @@ func (l listing) update(before Sighting) Sighting {
 // sbatchArguments puts the user's options first, since the last of two counts.
 func (o Options) sbatchArguments(dir, array string, shape Shape, tasks int) []string {
 	args := slices.Clone(o.Extra)
-	add := func(given bool, format string, value string) {
+	add := func(given bool, option string) {
 		if given {
-			args = append(args, fmt.Sprintf(format, value))
+			args = append(args, option)
 		}
 	}
-	add(o.Partition != "", "--partition=%s", o.Partition)
-	add(o.Account != "", "--account=%s", o.Account)
-	add(shape.CPUs > 0, "--cpus-per-task=%s", strconv.Itoa(shape.CPUs))
-	add(shape.Memory > 0, "--mem=%sM", roundedUp(shape.Memory, 1<<20))
-	add(shape.Time > 0, "--time=%s", roundedUp(int64(shape.Time), int64(time.Minute)))
+	add(o.Partition != "", "--partition="+o.Partition)
+	add(o.Account != "", "--account="+o.Account)
+	add(shape.CPUs > 0, "--cpus-per-task="+strconv.Itoa(shape.CPUs))
+	add(shape.Memory > 0, "--mem="+roundedUp(shape.Memory, 1<<20)+"M")
+	add(shape.Time > 0, "--time="+roundedUp(int64(shape.Time), int64(time.Minute)))
 	// Slurm looks at limits every 30 s, and sends the warning up to that much early.
 	lead := time.Minute
 	if shape.Time > 0 {

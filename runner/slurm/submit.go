@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -68,21 +69,31 @@ func (q *Queue) submitArray(shape Shape, jobs []*Job) (err error) {
 	return nil
 }
 
-// A receipt is the file that sbatch prints to. It is empty while sbatch runs, even if this process is killed.
-const receiptEnding = ".receipt"
+// The files of an array that is being submitted.
+const (
+	scriptEnding = ".sh"
+	// sbatch prints to the receipt, so that is empty just while sbatch runs, even if this process is killed.
+	receiptEnding = ".receipt"
+)
 
 // jobID allows for the lines that some sites' sbatch prints first.
 var jobID = regexp.MustCompile(`(?m)^(\d+)(;.*)?$`)
 
 func (q *Queue) sbatch(array string, shape Shape, tasks int) (id string, err error) {
+	// In a file the script is whole even if this process is killed as sbatch starts.
+	script := filepath.Join(q.dir, array+scriptEnding)
+	defer os.Remove(script)
+	if err := os.WriteFile(script, []byte(q.options.script(q.dir, array)), 0o600); err != nil {
+		return "", err
+	}
 	receipt, err := os.Create(filepath.Join(q.dir, array+receiptEnding))
 	if err != nil {
 		return "", err
 	}
 	defer os.Remove(receipt.Name())
 	defer receipt.Close()
-	err = call(strings.NewReader(q.options.script(q.dir, array)), receipt, "sbatch", q.options.sbatchArguments(q.dir, array, shape, tasks)...)
-	printed, readErr := os.ReadFile(receipt.Name())
+	err = call(receipt, "sbatch", append(q.options.sbatchArguments(q.dir, array, shape, tasks), script)...)
+	printed, readErr := io.ReadAll(io.NewSectionReader(receipt, 0, 1<<20)) // another run may have removed it
 	if match := jobID.FindSubmatch(printed); err == nil && match != nil {
 		return string(match[1]), nil
 	} else if err == nil {
@@ -100,16 +111,20 @@ const receiptWait = 30 * time.Second
 func (q *Queue) awaitReceipts() {
 	deadline := time.Now().Add(receiptWait)
 	for _, path := range q.filesEnding(receiptEnding) {
-		for q.ctx.Err() == nil {
-			if info, err := os.Stat(path); err != nil || info.Size() > 0 {
-				break
-			}
-			if time.Now().After(deadline) {
-				os.Remove(path)
-				break
-			}
-			time.Sleep(gather)
+		empty := func() bool {
+			info, err := os.Stat(path)
+			return err == nil && info.Size() == 0
 		}
+		if empty() {
+			q.log.Info("waits for an earlier submission to reach the queue")
+		}
+		for empty() && time.Now().Before(deadline) {
+			if time.Sleep(gather); q.ctx.Err() != nil {
+				return
+			}
+		}
+		os.Remove(path)
+		os.Remove(strings.TrimSuffix(path, receiptEnding) + scriptEnding)
 	}
 }
 
