@@ -49,7 +49,7 @@ func (b *bucket) Reach(bool) (err error) {
 	if b.settings, err = loadSettings(); err != nil {
 		return err
 	}
-	transport, err := newTransport(b.settings, longestStall)
+	transport, err := newTransport(b.settings)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (b *bucket) explain(err error) error {
 	return errors.New(answer)
 }
 
-func newTransport(s *settings, stall time.Duration) (*http.Transport, error) {
+func newTransport(s *settings) (*http.Transport, error) {
 	transport, err := minio.DefaultTransport(true)
 	if err != nil {
 		return nil, err
@@ -151,29 +151,26 @@ func newTransport(s *settings, stall time.Duration) (*http.Transport, error) {
 		}
 	}
 	dial := transport.DialContext
-	transport.MaxIdleConnsPerHost, transport.IdleConnTimeout = idleConnections, stall/2
+	transport.MaxIdleConnsPerHost, transport.IdleConnTimeout = idleConnections, longestStall/2
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		connection, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return impatient{connection, stall}, nil
+		return impatient{connection}, nil
 	}
 	return transport, nil
 }
 
 // An impatient connection fails when nothing has moved in either direction for too long.
-type impatient struct {
-	net.Conn
-	stall time.Duration
-}
+type impatient struct{ net.Conn }
 
 func (c impatient) Read(buffer []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.stall)) // if it is closed, the read says so
+	_ = c.SetDeadline(time.Now().Add(longestStall)) // if it is closed, the read says so
 	return c.Conn.Read(buffer)
 }
 
 func (c impatient) Write(buffer []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.stall))
+	_ = c.SetDeadline(time.Now().Add(longestStall))
 	return c.Conn.Write(buffer)
 }
