@@ -46,7 +46,7 @@ func Families() []Family {
 		}},
 		{"Numbers", "Of constants. `range` stops before its limit, and `range(n)` counts from 0", functions{
 			"ceil": rounding(math.Ceil), "floor": rounding(math.Floor),
-			"range":    defineVariadic(onNumbers(numberRange), "start", "limit and step"),
+			"range":    defineVariadic(onNumbers(numberRange), "start", "limit_and_step"),
 			"linspace": define(linspace, "first", "last", "count"),
 		}},
 		{"Collections", "They may hold formulas: `slice(state, 0, 2)`. `contains` of a column is a condition, and `sort` orders strings", functions{

@@ -8,7 +8,7 @@
 #   0,0.45,-0.97
 #   1,0.83,-0.41
 #
-# Set the three variables below, or pass them as in
+# Set the first three variables below, or pass them as in
 #
 #   driftline run starter-snapshots.hcl --var file=cells.csv --var time=day --var 'columns=["pc1","pc2"]'
 
@@ -25,6 +25,11 @@ variable "time" {
 variable "columns" {
   default     = ["x", "y"]
   description = "The coordinates to model."
+}
+
+variable "steps" {
+  default     = null
+  description = "Training steps. A few, such as 50, give a quick first look. By default the trainer decides."
 }
 
 # For files without a header or times, or with missing values, see: driftline stages read
@@ -60,6 +65,7 @@ stage "train_ensemble" "fit" {
   data   = stage.rows.train
   system = system.model
   start  = "data"
+  steps  = var.steps
 }
 
 # Any list of times will do here, also between or after the measured ones.

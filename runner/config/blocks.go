@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty/function"
 
@@ -33,6 +34,15 @@ type Block struct {
 	Attributes []formula.Attribute
 
 	kind string
+}
+
+// Header returns the block's form, as in stage "TYPE" "NAME".
+func (b Block) Header() string {
+	header := b.Type
+	for _, label := range b.Labels {
+		header += ` "` + strings.ToUpper(label) + `"`
+	}
+	return header
 }
 
 var forEach = formula.Attribute{Name: schema.ForEach, Doc: "Makes a [sweep](#sweeps)"}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -169,11 +168,7 @@ func (r *report) checkNames(body *hclsyntax.Body, owner string, attributes, bloc
 
 func (r *report) checkLabels(block *hclsyntax.Block, labels []string) bool {
 	if len(block.Labels) != len(labels) {
-		form := []string{block.Type}
-		for _, label := range labels {
-			form = append(form, `"`+strings.ToUpper(label)+`"`)
-		}
-		r.errorf(block.DefRange(), "Wrong number of labels", "Write %s { ... }.", strings.Join(form, " "))
+		r.errorf(block.DefRange(), "Wrong number of labels", "Write %s { ... }.", Block{Type: block.Type, Labels: labels}.Header())
 	}
 	return len(block.Labels) == len(labels)
 }

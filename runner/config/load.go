@@ -18,7 +18,7 @@ import (
 
 // The limits past which a pipeline is refused.
 const (
-	// MaxInstances bounds the stages, systems and modules of a pipeline together.
+	// MaxInstances bounds the stages, systems, modules and exports of a pipeline together.
 	MaxInstances = 100_000
 	// MaxFileBytes bounds each HCL file.
 	MaxFileBytes = 16 << 20
