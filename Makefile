@@ -3,8 +3,9 @@ export CGO_ENABLED := 0
 PYTHON ?= python3
 GOLANGCI_LINT ?= golangci-lint
 RUFF ?= ruff
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build demo test test-portable cross lint generate bench bench-runner reproduce
+.PHONY: build demo test test-portable cross dist lint generate figures bench bench-runner reproduce
 
 build:
 	go build -o bin/driftline ./cmd/driftline
@@ -25,6 +26,10 @@ cross:
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/driftline
 	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/driftline
 
+# Archives and their checksums, in dist/. The version is the commit's git tag, such as v1.2.3, or else made from its time and hash.
+dist:
+	go run ./internal/dist $(TARGETS)
+
 lint:
 	$(GOLANGCI_LINT) run ./...
 	go vet ./...
@@ -32,6 +37,10 @@ lint:
 
 generate:
 	go generate ./...
+
+# Redraws docs/figures, by running the tutorials.
+figures:
+	go test ./cmd/driftline -run 'PagesRun/tutorial' -update
 
 # ONLY names some rows, as in `make bench ONLY=simulate-1d`.
 bench: build
