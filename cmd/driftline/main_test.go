@@ -37,6 +37,7 @@ func TestMain(m *testing.M) {
 		panic(fmt.Sprintf("%v\n%s", err, output))
 	}
 	os.Unsetenv("DRIFTLINE_CACHE")
+	os.Unsetenv("DRIFTLINE_REMOTE")
 	m.Run()
 }
 
