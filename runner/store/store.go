@@ -93,6 +93,9 @@ func Open(dir string) (*Store, error) {
 // Exists says whether a run has made a cache in dir.
 func Exists(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, Format, workDir))
+	if err != nil { // a copy may have left out the empty folders
+		_, err = os.Stat(filepath.Join(dir, Format, recordsDir))
+	}
 	return err == nil
 }
 
