@@ -22,6 +22,7 @@ import (
 // lead there, and what to put in place of the page's example addresses.
 var servers = map[string]func(p project) (env []string, standIns *strings.Replacer){
 	"cluster.md": clusterOfThePage,
+	"remote.md":  remoteOfThePage,
 }
 
 var (

@@ -104,6 +104,14 @@ func bucketRemotes(t *testing.T) (testenv.S3Server, func(*testing.T) testRemote)
 	}
 }
 
+// remoteOfThePage overrides every AWS setting that the page's shell could inherit and Driftline reads.
+func remoteOfThePage(p project) (env []string, standIns *strings.Replacer) {
+	server, newRemote := bucketRemotes(p.T)
+	return append(newRemote(p.T).env, "AWS_ENDPOINT_URL_S3=http://"+server.Address, "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull,
+			"AWS_PROFILE=", "AWS_SESSION_TOKEN=", "AWS_REGION=", "AWS_DEFAULT_REGION=", "AWS_CA_BUNDLE="),
+		strings.NewReplacer("s3://lab-results", "s3://"+testBucket)
+}
+
 // mustBeValid checks that every object has its hash, and every record its checksum and its objects.
 func (r testRemote) mustBeValid(t *testing.T) (records int) {
 	t.Helper()

@@ -37,7 +37,7 @@ func S3(t testing.TB) S3Server {
 
 	// The end of the test kills it, since a polite stop takes half a minute.
 	command := exec.CommandContext(t.Context(), weed, "server", "-dir="+dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
-		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=100",
+		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024", "-volume.max=100",
 		"-s3", "-s3.port.iceberg=0", "-filer.localSocket="+filepath.Join(dir, "filer.sock"), "-s3.localSocket="+filepath.Join(dir, "s3.sock"))
 	services := []string{"s3", "master", "volume", "filer"}
 	ports := freePorts(t, 2*len(services))
@@ -49,6 +49,8 @@ func S3(t testing.TB) S3Server {
 	command.Dir, command.Stdout, command.Stderr = dir, log, log
 	command.Env = []string{
 		"HOME=" + dir, "TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=" + server.Key, "AWS_SECRET_ACCESS_KEY=" + server.Secret,
+		// A young server waits for seconds before it adds any volume but the first.
+		"WEED_MASTER_VOLUME_GROWTH_COPY_1=1",
 	}
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
