@@ -59,6 +59,8 @@ type execution struct {
 	cpus func() int
 	// computed is called when the CPUs are no longer needed, and checkpointed, if not nil, after each checkpoint.
 	computed, checkpointed func()
+	// signalLag is how much later than an outside program this process may hear that it must stop.
+	signalLag time.Duration
 	// due says that the stage should save a checkpoint.
 	due atomic.Bool
 
@@ -128,6 +130,13 @@ func (e *execution) compute(ctx context.Context, transcript io.Writer) ([]store.
 	}
 	defer e.offerCheckpoints(ctx, env)()
 	tables, err := runGuarded(ctx, job.Settings, env)
+	if e.signalLag > 0 && slices.ContainsFunc(e.declared, func(o stage.Output) bool { return o.File != "" }) {
+		// A program that was told to stop may have ended without an error, and left its files unfinished.
+		select {
+		case <-ctx.Done():
+		case <-time.After(e.signalLag):
+		}
+	}
 
 	if damage := e.damage.Load(); damage != nil {
 		for _, l := range e.links {

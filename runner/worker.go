@@ -162,7 +162,7 @@ func (w *worker) compute(ctx context.Context, stop func(), order ticket, types [
 	}
 	defer cache.Close()
 	cpus := min(slurm.CPUs(), runtime.GOMAXPROCS(0))
-	e := &execution{cpus: func() int { return cpus }, computed: func() {}, task: &task{
+	e := &execution{cpus: func() int { return cpus }, computed: func() {}, signalLag: slurm.SignalLag, task: &task{
 		store: cache, schema: declared, text: order.Text, key: store.KeyOf(order.Text), dir: string(order.Dir),
 		gauge: w.gauge, log: w.log, failing: func(error) {},
 	}}

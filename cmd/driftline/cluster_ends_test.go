@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,6 +51,26 @@ func TestSlurmJobCancelledFromOutside(t *testing.T) {
 	l.awaitJobs(0, "PENDING")
 	l.write("go", "")
 	l.counts(l.ends(run, exitFailed, "was cancelled from outside", "at the gate"), 1, 1, 2)
+}
+
+func TestSlurmCancelledProgramLeavesNoResult(t *testing.T) {
+	t.Parallel()
+	l := newLogin(t, "")
+	l.write("p.hcl", fmt.Sprintf(`
+stage "command" "graceful" {
+  env     = { HERE = %q }
+  run     = ["sh", "-c", "trap 'exit 0' TERM; echo half > out.txt; echo $$ > $HERE/pid; sleep 600 & wait"]
+  outputs = { out = "out.txt" }
+}`, l.dir))
+	run := l.submit()
+	l.awaitText("pid", "\n")
+	id := l.jobs()[0].id
+	program, err := strconv.Atoi(strings.TrimSpace(l.read("pid")))
+	l.must(err)
+	// Slurm often reaches the program before the worker. Here it always does.
+	l.must(syscall.Kill(program, syscall.SIGTERM))
+	l.slurm("scancel", id)
+	l.counts(l.ends(run, exitFailed, "cancelled from outside"), 0, 1, 0)
 }
 
 func TestSlurmWaitingJobsCancelledFromOutside(t *testing.T) {

@@ -286,3 +286,20 @@ func survivesInterruptions(t *testing.T, remote testRemote) {
 		t.Errorf("%d temporary files stay", len(litter))
 	}
 }
+
+func TestSlurmJobsGetTheirInputsFromTheRemote(t *testing.T) {
+	t.Parallel()
+	l, remote := newLogin(t, relay), folderRemote(t)
+	first := remote.colleague(t, relay)
+	first.reruns("a b c", offline)
+	first.transfers("push")
+
+	run := l.submit(held, "--remote="+remote.location, "--var=last=four")
+	jobs := l.awaitJobs(1, "PENDING")
+	l.must(os.RemoveAll(remote.location))
+	l.release(jobs)
+	l.counts(l.ends(run, 0), 1, 0, 0)
+	if shown := l.driftline("show", "p.hcl", "c", "--var=last=four", "--format=csv"); shown != "x,label\n1,one\n2,two\n3,four\n" {
+		t.Errorf("the job made %q", shown)
+	}
+}

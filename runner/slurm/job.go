@@ -17,6 +17,10 @@ import (
 // not yet listen for it ignores it.
 const Warning = syscall.SIGALRM
 
+// SignalLag is ample for Slurm to signal all the processes of a job that it ends. It takes them one
+// by one, and a worker may come after its children.
+const SignalLag = time.Second
+
 // A Shape is what the tasks of one job array have in common. What is zero is left to Slurm.
 type Shape struct {
 	// Kind is an identifier, which goes into the job's name.
