@@ -101,7 +101,7 @@ func (s setting) elements() []setting {
 // perCoordinate returns the elements of a list that must be as long as the state, or nil.
 func (d *decoder) perCoordinate(s setting, what string) []setting {
 	if !isList(s.Value) || s.LengthInt() != len(d.state) {
-		d.refuse(s, "A list of %d is required, in brackets, with %s for each coordinate of the state, not %s.", len(d.state), what, describe(s.Value))
+		d.refuse(s, "A list of %d is required, in brackets, with %s for each coordinate of the state, not %s.", len(d.state), what, Describe(s.Value))
 		return nil
 	}
 	return s.elements()
@@ -111,7 +111,7 @@ func (d *decoder) perCoordinate(s setting, what string) []setting {
 func (d *decoder) formula(s setting) *Expr {
 	e, err := numeric(s.Value)
 	if err != nil {
-		d.refuse(s, "%s.", sentence(err))
+		d.refuse(s, "%s", Sentence(err))
 		return Constant(0)
 	}
 	return e
@@ -123,7 +123,7 @@ func (d *decoder) decodeState() bool {
 		return false
 	}
 	if !isList(s.Value) || s.LengthInt() == 0 || s.LengthInt() > maxState {
-		d.refuse(s, `A list of 1 to %d names such as ["x", "y"] is required, not %s.`, maxState, describe(s.Value))
+		d.refuse(s, `A list of 1 to %d names such as ["x", "y"] is required, not %s.`, maxState, Describe(s.Value))
 		return false
 	}
 	flock, taken := d.attributes["alignment"] != nil, map[string]bool{}
@@ -132,7 +132,7 @@ func (d *decoder) decodeState() bool {
 		folded := strings.ToLower(name)
 		switch {
 		case name == "":
-			d.refuse(element, `A name such as "x" is required, not %s.`, describe(element.Value))
+			d.refuse(element, `A name such as "x" is required, not %s.`, Describe(element.Value))
 		case folded == Time || folded == "id":
 			d.refuse(element, "Every table has the columns t and id, and columns match ignoring case. Rename %q.", name)
 		case name == "state" || slices.Contains(keywords, name) || flock && name == Distance:

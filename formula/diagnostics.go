@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
@@ -45,11 +46,14 @@ func problem(at hcl.Range, summary, detail string, args ...any) hcl.Diagnostics 
 	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(detail, args...), Subject: &at}}
 }
 
-// sentence starts an error's text with a capital.
-func sentence(err error) string {
-	text := []rune(err.Error())
-	text[0] = unicode.ToUpper(text[0])
-	return string(text)
+// Sentence gives an error's text a capital and a full stop.
+func Sentence(err error) string {
+	text := err.Error()
+	if !strings.HasSuffix(text, ".") && !strings.HasSuffix(text, "?") {
+		text += "."
+	}
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
 }
 
 // distinct keeps the first error at each place, since a loop repeats it for every element.
@@ -79,6 +83,7 @@ var (
 	foreignNames = map[string]string{
 		"True": " Write true.", "False": " Write false.", "TRUE": " Write true.", "FALSE": " Write false.",
 		"None": " Write null, or leave the attribute out.", "π": " Write pi.", "e": " For Euler's number write exp(1).",
+		"locals": " Write local.NAME.", "variable": " Write var.NAME.", "stages": " Write stage.NAME.",
 		"each": " Only a block with for_each has it.", "dt": noDifferentials, "dW": noDifferentials, "dB": noDifferentials,
 	}
 	foreignFunctions = map[string]string{

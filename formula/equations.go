@@ -109,7 +109,7 @@ func (d *decoder) decodeDiffusion() {
 		case isMap(row.Value):
 			d.addSparseRow(i, row)
 		case !isList(row.Value):
-			d.refuse(row, "In a matrix each element is a row such as [1, 0], not %s.", describe(row.Value))
+			d.refuse(row, "In a matrix each element is a row such as [1, 0], not %s.", Describe(row.Value))
 		case width >= 0 && row.LengthInt() != width:
 			d.refuse(row, "The rows must be equally long, but one has %d entries and another %d.", width, row.LengthInt())
 		case row.LengthInt() > maxState:
@@ -131,7 +131,7 @@ func (d *decoder) addSparseRow(i int, row setting) {
 	for key, entry := range row.Elements() {
 		j, err := wholeNumber(key, 0, maxState-1)
 		if err != nil || seen[j] {
-			d.refuse(row, "The keys of a sparse row are different columns from 0 to %d, unlike %s.", maxState-1, describe(key))
+			d.refuse(row, "The keys of a sparse row are different columns from 0 to %d, unlike %s.", maxState-1, Describe(key))
 			return
 		}
 		seen[j] = true
@@ -153,7 +153,7 @@ func (d *decoder) decodeNoise() {
 	}
 	switch noise, ok := unwrap[Noise](s.Value); {
 	case !ok:
-		d.refuse(s, "Write brownian(), levy(alpha) or levy(alpha, clip), not %s.", describe(s.Value))
+		d.refuse(s, "Write brownian(), levy(alpha) or levy(alpha, clip), not %s.", Describe(s.Value))
 	case d.attributes["diffusion"] == nil:
 		d.refuse(s, "Noise enters through the diffusion. Add one, such as diffusion = [1].")
 	case d.system.Diffusion != nil:

@@ -97,7 +97,7 @@ func length(args []cty.Value) (cty.Value, error) {
 		return stdlib.Strlen(args[0])
 	}
 	if args[0].IsNull() || !args[0].CanIterateElements() {
-		return cty.NilVal, function.NewArgErrorf(0, "a list, a map or a string is required, not %s", describe(args[0]))
+		return cty.NilVal, function.NewArgErrorf(0, "a list, a map or a string is required, not %s", Describe(args[0]))
 	}
 	return cty.NumberIntVal(int64(args[0].LengthInt())), nil
 }
@@ -207,7 +207,7 @@ func numberList(count int, element func(i float64) float64) cty.Value {
 
 func sum(args []cty.Value) (cty.Value, error) {
 	if list := args[0]; !isSequence(list) {
-		return cty.NilVal, function.NewArgErrorf(0, "a list is required, not %s", describe(list))
+		return cty.NilVal, function.NewArgErrorf(0, "a list is required, not %s", Describe(list))
 	}
 	terms, err := convertAll(args[0].AsValueSlice(), numeric)
 	if err != nil {

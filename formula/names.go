@@ -75,7 +75,7 @@ func (n *namespace) declare(attribute string, expr hcl.Expression, finish func(s
 			if name, ok := stringOf(key); ok {
 				add(name, item.Key.Range(), item.Value)
 			} else if key.IsKnown() {
-				n.report(item.Key.Range(), "Invalid name", "A name is required, not %s.", describe(key))
+				n.report(item.Key.Range(), "Invalid name", "A name is required, not %s.", Describe(key))
 			}
 		}
 		return true
@@ -83,7 +83,7 @@ func (n *namespace) declare(attribute string, expr hcl.Expression, finish func(s
 	whole := n.value(expr)
 	if !isMap(whole) {
 		if whole.IsKnown() && !whole.IsNull() {
-			n.report(expr.Range(), "Invalid "+attribute, "A map such as { a = 1 } is required, not %s.", describe(whole))
+			n.report(expr.Range(), "Invalid "+attribute, "A map such as { a = 1 } is required, not %s.", Describe(whole))
 		}
 		return whole.IsNull()
 	}

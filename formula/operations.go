@@ -206,7 +206,7 @@ func choose(test *Expr, yes, no cty.Value) (cty.Value, error) {
 	}
 	branches, err := convertAll([]cty.Value{yes, no}, FromValue)
 	if err != nil {
-		return cty.NilVal, fmt.Errorf("the results must be two formulas or two lists of one length, not %s and %s", describe(yes), describe(no))
+		return cty.NilVal, fmt.Errorf("the results must be two formulas or two lists of one length, not %s and %s", Describe(yes), Describe(no))
 	}
 	a, b := branches[0], branches[1]
 	switch {

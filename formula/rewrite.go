@@ -72,7 +72,7 @@ func (s lazySelect) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	test, err := condition(given)
 	switch {
 	case err != nil:
-		return cty.DynamicVal, problem(s.Condition.Range(), "Invalid condition", "%s.", sentence(err))
+		return cty.DynamicVal, problem(s.Condition.Range(), "Invalid condition", "%s", Sentence(err))
 	case test.Op == Truth && test.Value != 0:
 		return s.TrueResult.Value(ctx)
 	case test.Op == Truth:
@@ -85,7 +85,7 @@ func (s lazySelect) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	}
 	chosen, err := choose(test, yes, no)
 	if err != nil {
-		return cty.DynamicVal, problem(s.SrcRange, "Inconsistent conditional results", "%s.", sentence(err))
+		return cty.DynamicVal, problem(s.SrcRange, "Inconsistent conditional results", "%s", Sentence(err))
 	}
 	return chosen, nil
 }

@@ -61,7 +61,7 @@ func (s *Scope) column(reference hcl.Traversal) (cty.Value, hcl.Diagnostics) {
 func columnNamed(args []cty.Value) (cty.Value, error) {
 	name, ok := stringOf(args[0])
 	if !ok {
-		return cty.NilVal, function.NewArgErrorf(0, "a string is required, not %s", describe(args[0]))
+		return cty.NilVal, function.NewArgErrorf(0, "a string is required, not %s", Describe(args[0]))
 	}
 	return variable(name).value(), nil
 }

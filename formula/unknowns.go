@@ -33,7 +33,7 @@ func (d *decoder) declareUnknowns(name string, start cty.Value, at hcl.Range) ct
 		unknown = *bounded
 	} else if unknown.Start, err = plainNumber(start); err != nil {
 		d.refuse(setting{start, "starting value", hcl.StaticExpr(start, at)},
-			"%s must start at a number, a list, positive(start) or between(low, high, start), not %s.", name, describe(start))
+			"%s must start at a number, a list, positive(start) or between(low, high, start), not %s.", name, Describe(start))
 	}
 	unknown.Name = name
 	d.system.Unknowns = append(d.system.Unknowns, unknown)
@@ -75,7 +75,7 @@ func (d *decoder) declareNetwork(block *hcl.Block) {
 	size := func(s setting) int {
 		width, err := wholeNumber(s.Value, 1, maxWidth)
 		if err != nil {
-			d.refuse(s, "%s.", sentence(err))
+			d.refuse(s, "%s", Sentence(err))
 		}
 		return width
 	}
@@ -85,7 +85,7 @@ func (d *decoder) declareNetwork(block *hcl.Block) {
 			n.Hidden = append(n.Hidden, size(width))
 		}
 	} else if ok {
-		d.refuse(s, "A list of at most %d widths such as [32, 32] is required, not %s.", maxLayers, describe(s.Value))
+		d.refuse(s, "A list of at most %d widths such as [32, 32] is required, not %s.", maxLayers, Describe(s.Value))
 	}
 	if s, ok := d.read(content.Attributes, "outputs"); ok {
 		n.Outputs = size(s)
@@ -94,7 +94,7 @@ func (d *decoder) declareNetwork(block *hcl.Block) {
 	}
 	if s, ok := d.read(content.Attributes, "activation"); ok {
 		if n.Activation, _ = stringOf(s.Value); !slices.Contains(Activations, n.Activation) {
-			d.refuse(s, "It must be one of %s, not %s.%s", strings.Join(Activations, ", "), describe(s.Value), Suggest(n.Activation, Activations))
+			d.refuse(s, "It must be one of %s, not %s.%s", strings.Join(Activations, ", "), Describe(s.Value), Suggest(n.Activation, Activations))
 		}
 	}
 	d.networks = append(d.networks, n)

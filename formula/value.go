@@ -73,9 +73,9 @@ func FromValue(v cty.Value) (*Expr, error) {
 		}
 	}
 	if _, quoted := stringOf(v); quoted {
-		return nil, fmt.Errorf("a number or a formula is required, not %s; write a formula without quotes", describe(v))
+		return nil, fmt.Errorf("a number or a formula is required, not %s; write a formula without quotes", Describe(v))
 	}
-	return nil, fmt.Errorf("a number or a formula is required, not %s", describe(v))
+	return nil, fmt.Errorf("a number or a formula is required, not %s", Describe(v))
 }
 
 // numeric is FromValue where a condition will not do. As in HCL, a string that spells a number is one.
@@ -99,14 +99,14 @@ func condition(v cty.Value) (*Expr, error) {
 	if e, err := FromValue(v); err == nil && e.IsCondition() {
 		return e, nil
 	}
-	return nil, fmt.Errorf("a condition such as x > 0 is required, not %s", describe(v))
+	return nil, fmt.Errorf("a condition such as x > 0 is required, not %s", Describe(v))
 }
 
 // plainNumber accepts only what is known before the run.
 func plainNumber(v cty.Value) (float64, error) {
 	e, err := numeric(v)
 	if err != nil || e.Op != Number {
-		return 0, fmt.Errorf("a constant number is required, not %s", describe(v))
+		return 0, fmt.Errorf("a constant number is required, not %s", Describe(v))
 	}
 	return e.Value, nil
 }
@@ -114,7 +114,7 @@ func plainNumber(v cty.Value) (float64, error) {
 func wholeNumber(v cty.Value, low, high int) (int, error) {
 	number, err := plainNumber(v)
 	if err != nil || number != math.Trunc(number) || number < float64(low) || number > float64(high) {
-		return 0, fmt.Errorf("a whole number from %d to %d is required, not %s", low, high, describe(v))
+		return 0, fmt.Errorf("a whole number from %d to %d is required, not %s", low, high, Describe(v))
 	}
 	return int(number), nil
 }
@@ -141,8 +141,8 @@ func isMap(v cty.Value) bool {
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
-// describe names a value in an error.
-func describe(v cty.Value) string {
+// Describe names a value in an error.
+func Describe(v cty.Value) string {
 	_, symbolic := unwrap[Expr](v)
 	switch {
 	case v.IsNull():

@@ -30,7 +30,8 @@ type Divergence struct {
 }
 
 func (d *Divergence) Error() string {
-	return fmt.Sprintf("path %d is no longer finite between t = %g and t = %g; check the equations and the starting points, or lower dt", d.Path, d.After, d.Before)
+	return fmt.Sprintf("path %d is no longer finite between t = %g and t = %g; check the equations and the starting points, or lower dt. "+
+		"Noise can carry x below 0, where sqrt(x) needs to be sqrt(max(x, 0))", d.Path, d.After, d.Before)
 }
 
 // Run starts from a column for each coordinate, and returns columns that hold all the paths at the end of

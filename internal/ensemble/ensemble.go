@@ -119,7 +119,7 @@ func (e *Ensemble) checkOrder() error {
 			return fmt.Errorf("row %d has t = %v after t = %v; %s", row+1, now, before, remedy)
 		case !same || e.ID == nil:
 		case e.ID[row] == e.ID[row-1]:
-			return fmt.Errorf("path %d has two rows at t = %v; each path needs an id of its own", e.ID[row], now)
+			return fmt.Errorf("path %d has two rows at t = %v; each path needs an id of its own, and a column that only labels groups needs another name than id", e.ID[row], now)
 		case e.ID[row] < e.ID[row-1]:
 			return fmt.Errorf("row %d has id %d after id %d at t = %v; %s", row+1, e.ID[row], e.ID[row-1], now, remedy)
 		}

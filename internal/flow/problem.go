@@ -57,7 +57,7 @@ func NewProblem(ctx context.Context, pool *parallel.Pool, key random.Key, data *
 	}
 	states, err := s.Read(data)
 	if err != nil {
-		return nil, Mistake{"data", "The data lack a coordinate of the system", fmt.Sprintf("In the data %v. Rename the columns with a map stage.", err)}
+		return nil, Mistake{"data", "The data lack a coordinate of the system", fmt.Sprintf("In the data %v. Make the names agree: a read stage renames columns with names, and so does a map stage that has record = false.", err)}
 	}
 	if s.Clock, err = p.clock(states); err != nil {
 		return nil, err

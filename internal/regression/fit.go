@@ -66,7 +66,8 @@ func train[T kernel.Float](ctx context.Context, t Trainer, p *problem, compile e
 	loop := optimize.Loop{Method: f, Steps: last.first + last.steps, Watched: names, Watch: func() []float64 { return f.read(f.values()) }}
 	history, err := loop.Run(ctx, t.Host)
 	if errors.Is(err, optimize.ErrDiverged) {
-		err = fmt.Errorf("%w; %.0f%% of the generated paths blow up. Start the unknowns where the system is stable, or lower dt or learning_rate",
+		err = fmt.Errorf("%w; %.0f%% of the generated paths blow up. Start the unknowns where the system is stable "+
+			"in the data's units (dates are read as seconds), or lower dt or learning_rate",
 			err, 100*f.objective.divergedShare())
 	}
 	if err != nil {

@@ -89,7 +89,7 @@ var decodings = [][2]string{
 	{"inner \"a\" {}\ninner \"b\" {}", "already a inner block"},
 	{"resources { memory = 4 }", "Give it a unit"},
 	{"for_each = stage.one", "not a stage output"},
-	{"for_each = [[1]]", "A list cannot be its own key"},
+	{"for_each = [[1]]", "A list of 1 cannot be its own key"},
 	{"seed = [1]", "A seed is a number or a string"},
 	{"steps = each.value", `"each"`},
 }

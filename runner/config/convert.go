@@ -244,20 +244,13 @@ func textOf(value cty.Value) (text string, ok bool) {
 	return "", false
 }
 
-// kindOf names what a known value is, for a message.
+// kindOf names a known value, for a message.
 func kindOf(value cty.Value) string {
-	_, isOutput := outputOf(value)
-	switch t := value.Type(); {
-	case value.IsNull():
-		return "null"
+	switch _, isOutput := outputOf(value); {
 	case isOutput:
 		return "a stage output"
-	case isList(t):
-		return "a list"
-	case isMap(t):
-		return "a map"
-	case t == cty.String:
-		return fmt.Sprintf("the string %.40q", value.AsString())
+	case value.Type() == cty.Bool && !value.IsNull():
+		return strconv.FormatBool(value.True())
 	}
-	return "a " + value.Type().FriendlyName()
+	return formula.Describe(value)
 }

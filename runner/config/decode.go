@@ -171,7 +171,7 @@ func (d *decoder) missing(block *hclsyntax.Block, f *schema.Field, what string) 
 func (d *decoder) set(f *schema.Field, target reflect.Value, value cty.Value, place hcl.Range, pick string) {
 	err := converter{field: f, site: d.site, pick: pick}.whole(target, value)
 	if err != nil && !errors.Is(err, errUnknown) {
-		d.errorf(place, "Invalid value for "+f.Name, "%s", sentence(err))
+		d.errorf(place, "Invalid value for "+f.Name, "%s", formula.Sentence(err))
 	}
 	d.failed = d.failed || err != nil
 }

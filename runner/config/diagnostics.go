@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -93,14 +91,4 @@ func diagnose(block *hclsyntax.Block, problem stage.Problem) *hcl.Diagnostic {
 		place = block.DefRange()
 	}
 	return &hcl.Diagnostic{Severity: hcl.DiagError, Summary: problem.Summary, Detail: problem.Remedy, Subject: &place}
-}
-
-// sentence turns an error's text into one.
-func sentence(err error) string {
-	text := err.Error()
-	first, size := utf8.DecodeRuneInString(text)
-	if !strings.HasSuffix(text, ".") && !strings.HasSuffix(text, "?") {
-		text += "."
-	}
-	return string(unicode.ToUpper(first)) + text[size:]
 }

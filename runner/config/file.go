@@ -137,38 +137,3 @@ func attributesOf(body *hclsyntax.Body) []*hclsyntax.Attribute {
 		return a.SrcRange.Start.Byte - b.SrcRange.Start.Byte
 	})
 }
-
-// checkNames reports the attributes and blocks that a body may not have, and says whether all is well.
-func (r *report) checkNames(body *hclsyntax.Body, owner string, attributes, blocks []string) bool {
-	ok := true
-	for name, attribute := range body.Attributes {
-		switch {
-		case slices.Contains(attributes, name):
-			continue
-		case slices.Contains(blocks, name):
-			r.errorf(attribute.NameRange, "Unknown attribute", "%s is a block. Write it without the equals sign.", name)
-		default:
-			r.errorf(attribute.NameRange, "Unknown attribute", "%s has no attribute %q.%s", owner, name, suggestOrList(name, attributes))
-		}
-		ok = false
-	}
-	for _, block := range body.Blocks {
-		switch {
-		case slices.Contains(blocks, block.Type):
-			continue
-		case slices.Contains(attributes, block.Type):
-			r.errorf(block.TypeRange, "Unknown block", "%s is an attribute. Write %[1]s = { ... }.", block.Type)
-		default:
-			r.errorf(block.TypeRange, "Unknown block", "%s has no block %q.%s", owner, block.Type, suggestOrList(block.Type, blocks))
-		}
-		ok = false
-	}
-	return ok
-}
-
-func (r *report) checkLabels(block *hclsyntax.Block, labels []string) bool {
-	if len(block.Labels) != len(labels) {
-		r.errorf(block.DefRange(), "Wrong number of labels", "Write %s { ... }.", Block{Type: block.Type, Labels: labels}.Header())
-	}
-	return len(block.Labels) == len(labels)
-}

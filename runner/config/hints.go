@@ -128,5 +128,5 @@ func unreadable(path string, err error) string {
 	if info, _ := os.Stat(path); info != nil && info.IsDir() {
 		return "It is a folder. Name a file in it."
 	}
-	return sentence(err)
+	return formula.Sentence(err)
 }

@@ -18,10 +18,10 @@ import (
 
 // The limits past which a pipeline is refused.
 const (
-	// MaxInstances bounds the stages, systems, modules and exports of a pipeline together.
-	MaxInstances = 100_000
-	// MaxFileBytes bounds each HCL file.
-	MaxFileBytes = 16 << 20
+	// maxInstances bounds the stages, systems, modules and exports of a pipeline together.
+	maxInstances = 100_000
+	// maxFileBytes bounds each HCL file.
+	maxFileBytes = 16 << 20
 )
 
 // Options are what a pipeline is loaded with.
@@ -121,9 +121,9 @@ func readLimited(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
-	if len(text) > MaxFileBytes {
-		return nil, fmt.Errorf("it is past the limit of %d MiB; keep data in a file of its own", MaxFileBytes>>20)
+	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("it is past the limit of %d MiB; keep data in a file of its own", maxFileBytes>>20)
 	}
 	return text, err
 }
@@ -146,14 +146,14 @@ func (l *loader) parse(path string, named hcl.Range) *hclsyntax.Body {
 
 // admit counts new instances, and says whether they are within the limit.
 func (l *loader) admit(count int, place hcl.Range) bool {
-	within := l.instances <= MaxInstances
+	within := l.instances <= maxInstances
 	l.instances += count
 	// The instances of a module may differ in size, so a projection counts only far past the limit.
-	if float64(count)*l.repeats >= 10*MaxInstances {
-		l.instances += MaxInstances
+	if float64(count)*l.repeats >= 10*maxInstances {
+		l.instances += maxInstances
 	}
-	if within && l.instances > MaxInstances {
-		l.errorf(place, "Too many instances", "This takes the pipeline past the limit of %d stages, systems and modules. Split the study into several runs.", MaxInstances)
+	if within && l.instances > maxInstances {
+		l.errorf(place, "Too many instances", "This takes the pipeline past the limit of %d stages, systems and modules. Split the study into several runs.", maxInstances)
 	}
-	return l.instances <= MaxInstances
+	return l.instances <= maxInstances
 }

@@ -11,15 +11,12 @@ import (
 	"os/exec"
 	"reflect"
 	"slices"
-	"strconv"
-	"sync"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/driftline/driftline/formula"
 	"github.com/driftline/driftline/runner/internal/link"
 	"github.com/driftline/driftline/runner/internal/schema"
 	"github.com/driftline/driftline/runner/stage"
@@ -55,7 +52,7 @@ func (m *module) stage(s *symbol, ctx *hcl.EvalContext) cty.Value {
 	}
 	declared, err := find()
 	if err != nil {
-		m.errorf(s.block.LabelRanges[0], "Broken stage type", "%s", sentence(err))
+		m.errorf(s.block.LabelRanges[0], "Broken stage type", "%s", formula.Sentence(err))
 		return cty.DynamicVal
 	}
 	wellFormed := m.checkBody(s.block, declared.Body, true)
@@ -139,80 +136,6 @@ func (l *loader) setStream(s *Stage, seeds string, sound bool, ctx *hcl.EvalCont
 	if sound && s.Job.Schema.Random && (!chooses || drawer.Draws()) {
 		s.Job.Stream = sha256.Sum256([]byte(seeds + "\n" + identity))
 	}
-}
-
-// resourcesBlock declares the block that any stage may have.
-type resourcesBlock struct {
-	CPUs   int    `attr:"cpus" min:"1" max:"65536" doc:"How many the stage holds"`
-	Memory string `attr:"memory" doc:"How much it needs, such as \"8GB\""`
-	Time   string `attr:"time" doc:"How long it may take, such as \"2h\""`
-}
-
-var resourcesBody = sync.OnceValue(func() *schema.Body {
-	body, _ := schema.BodyOf(reflect.TypeFor[*resourcesBlock]()) // the declaration above is sound
-	return body
-})
-
-func (l *loader) setResources(s *Stage, ctx *hcl.EvalContext) {
-	block := nested(s.block, schema.Resources)
-	if block == nil {
-		return
-	}
-	var written resourcesBlock
-	d := decoder{report: &l.report, ctx: ctx}
-	d.body(block, resourcesBody(), reflect.ValueOf(&written).Elem())
-	s.Resources.CPUs = written.CPUs
-	invalid := func(name, example string) {
-		l.add(diagnose(block, stage.Problem{Attribute: name, Summary: "Invalid value for " + name, Remedy: "Give it a unit, as in " + example + "."}))
-	}
-	if written.Memory != "" {
-		bytes, err := humanize.ParseBytes(written.Memory)
-		if _, bare := strconv.ParseFloat(written.Memory, 64); err != nil || bare == nil || bytes > math.MaxInt64 {
-			invalid("memory", `"500MB" or "4GiB"`)
-		}
-		s.Resources.Memory, s.Resources.MemoryWritten = max(s.Resources.Memory, int64(bytes)), true
-	}
-	if written.Time != "" {
-		var err error
-		if s.Resources.Time, err = time.ParseDuration(written.Time); err != nil || s.Resources.Time <= 0 {
-			invalid("time", `"45m" or "2h30m"`)
-		}
-	}
-}
-
-func nested(block *hclsyntax.Block, name string) *hclsyntax.Block {
-	for _, inner := range block.Body.Blocks {
-		if inner.Type == name {
-			return inner
-		}
-	}
-	return nil
-}
-
-// checkBody reports what is wrong with the shape of a block, whatever its values.
-func (r *report) checkBody(block *hclsyntax.Block, body *schema.Body, isStage bool) bool {
-	attributes, blocks, owner := body.Names(schema.Attribute), body.Names(schema.Block), "The "+block.Type+" block"
-	if isStage {
-		attributes, blocks = append(attributes, attributeNames(block.Type)...), append(blocks, schema.Resources)
-		owner = "Stage type " + block.Labels[0]
-	}
-	ok := r.checkNames(block.Body, owner, attributes, blocks)
-	for _, inner := range block.Body.Blocks {
-		if !slices.Contains(blocks, inner.Type) {
-			continue
-		}
-		if first := nested(block, inner.Type); first != inner {
-			r.errorf(inner.DefRange(), "Duplicate block", "There is already a %s block on line %d. Keep one.", inner.Type, first.TypeRange.Start.Line)
-			ok = false
-		}
-		innerBody := resourcesBody()
-		if field := body.Field(inner.Type); field != nil {
-			innerBody = field.Body
-		}
-		labelled := r.checkLabels(inner, innerBody.Names(schema.Label))
-		ok = r.checkBody(inner, innerBody, false) && labelled && ok
-	}
-	return ok
 }
 
 // checkFile explains why a path is not that of a file.

@@ -13,6 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/driftline/driftline/formula"
 	"github.com/driftline/driftline/runner/internal/schema"
 	"github.com/driftline/driftline/runner/stage"
 )
@@ -40,7 +41,7 @@ func (m *module) expand(s *symbol, ctx *hcl.EvalContext, one func(name string, c
 	members, err := membersOf(m.eval(sweep.Expr, ctx))
 	if err != nil {
 		if !errors.Is(err, errUnknown) {
-			m.errorf(sweep.Expr.Range(), "Invalid for_each", "%s", sentence(err))
+			m.errorf(sweep.Expr.Range(), "Invalid for_each", "%s", formula.Sentence(err))
 		}
 		if m.admit(1, s.place) {
 			one(s.name, each(cty.DynamicVal, cty.DynamicVal)) // to find the block's other mistakes
@@ -54,7 +55,7 @@ func (m *module) expand(s *symbol, ctx *hcl.EvalContext, one func(name string, c
 	m.repeats *= float64(len(members))
 	instances := make(map[string]cty.Value, len(members))
 	for _, member := range members {
-		if m.instances > MaxInstances {
+		if m.instances > maxInstances {
 			return cty.DynamicVal
 		}
 		instances[member.key] = one(instance(s.name, member.key), each(cty.StringVal(member.key), member.value))
@@ -72,8 +73,8 @@ func membersOf(sweep cty.Value) ([]member, error) {
 	if _, isOutput := outputOf(sweep); isOutput || sweep.IsNull() || !sweep.CanIterateElements() {
 		return nil, fmt.Errorf("a map, or a list of distinct strings or numbers, is required, not %s", kindOf(sweep))
 	}
-	if sweep.LengthInt() > MaxInstances {
-		return nil, fmt.Errorf("%d values are past the limit of %d instances", sweep.LengthInt(), MaxInstances)
+	if sweep.LengthInt() > maxInstances {
+		return nil, fmt.Errorf("%d values are past the limit of %d instances", sweep.LengthInt(), maxInstances)
 	}
 	members := make([]member, 0, sweep.LengthInt())
 	seen := make(map[string]bool, sweep.LengthInt())
@@ -136,8 +137,8 @@ var grid = function.New(&function.Spec{
 			}
 			size *= float64(len(axes[i]))
 		}
-		if !(size <= MaxInstances) {
-			return cty.NilVal, fmt.Errorf("%g combinations are past the limit of %d instances", size, MaxInstances)
+		if !(size <= maxInstances) {
+			return cty.NilVal, fmt.Errorf("%g combinations are past the limit of %d instances", size, maxInstances)
 		}
 		return combinations(names, axes, int(size)), nil
 	},

@@ -102,7 +102,7 @@ func (m *module) variable(s *symbol) cty.Value {
 	}
 	value, err := convert.Convert(given.value, want)
 	if err != nil {
-		m.errorf(given.place, "Invalid value for variable "+s.name, "%s", sentence(err))
+		m.errorf(given.place, "Invalid value for variable "+s.name, "%s", formula.Sentence(err))
 		return cty.DynamicVal
 	}
 	return value

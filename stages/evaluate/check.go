@@ -51,7 +51,7 @@ func (c *check) Run(ctx context.Context, env *stage.Env) (stage.Outputs, error) 
 	rows := symbolic.OverRows(table)
 	condition, err := rows.Lower(c.That)
 	if err != nil {
-		remedy := strings.ToUpper(err.Error()[:1]) + err.Error()[1:]
+		remedy := formula.Sentence(err)
 		if table.Column("name") != nil && table.Column("value") != nil {
 			remedy += "\n\nEach unknown of params is a row. For the unknown k, write name != \"k\" || value > 0."
 		}

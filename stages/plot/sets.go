@@ -70,7 +70,7 @@ func (d *drawing) read(ctx context.Context) error {
 	case d.Times != nil:
 		return stage.Problem{Attribute: "times", Summary: "No rows at these times", Remedy: fmt.Sprintf("Give values that the input's column t has, such as %v.", figure.Evenly(available, mostPanels))}
 	}
-	return stage.Problem{Attribute: "input", Summary: "The input has no rows", Remedy: "See whether an earlier stage dropped them all."}
+	return stage.Problem{Attribute: "input", Summary: "The input has no rows", Remedy: "See whether an earlier stage dropped them all. A model without named unknowns has no params."}
 }
 
 // compareLabels orders numbers by value.

@@ -54,13 +54,11 @@ func (s *simulate) Validate() []stage.Problem {
 		updates *= s.paths()
 	}
 	if err := ensemble.CheckTimes(s.Times, s.T0); err != nil {
-		problems.Add("times", "Times out of order", sentence(err))
+		problems.Add("times", "Times out of order", formula.Sentence(err))
 	} else if err := ensemble.CheckSize(s.paths(), len(s.Times), len(state)); err != nil {
-		problems.Add("paths", "Too large a table", sentence(err))
+		problems.Add("paths", "Too large a table", formula.Sentence(err))
 	} else if err := dynamics.CheckWork(s.paths(), updates, s.legs()); err != nil {
-		problems.Add("dt", "Too many steps", sentence(err))
+		problems.Add("dt", "Too many steps", formula.Sentence(err))
 	}
 	return problems
 }
-
-func sentence(err error) string { return strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + "." }
