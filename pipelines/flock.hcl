@@ -6,6 +6,11 @@ variable "dimension" { default = 1 }       # or 2
 variable "start" { default = "generator" } # or "data", which cannot tell what came before t = 0.5
 variable "r_min" { default = 0.01 }
 
+variable "continuous" {
+  default     = false
+  description = "Fit continuous motion, though the members moved in steps. That biases alpha upwards."
+}
+
 variable "paper" {
   default     = false
   description = "Train by the paper's own recipe, which takes far longer."
@@ -19,6 +24,7 @@ variable "tiny" {
 seed = var.seed
 
 locals {
+  dt      = 0.01
   state   = slice(["x", "y"], 0, var.dimension)
   members = var.tiny ? 64 : var.dimension == 1 ? 1024 : 9976
   early   = var.start == "data" ? [0.5] : [0, 0.25]
@@ -56,7 +62,7 @@ stage "simulate" "truth" {
   system   = system.truth
   from     = local.points
   velocity = var.dimension == 1 ? [-0.5 * sin(pi * x / 1.5)] : [for c in [x, y] : -0.5 / sqrt(2) * sin(pi * c / 1.5)]
-  dt       = 0.01
+  dt       = local.dt
   times    = concat([0, 0.25], linspace(0.5, 2, 16))
 }
 
@@ -70,12 +76,16 @@ stage "train_ensemble" "fit" {
   system = system.model
   start  = var.start
   t0     = local.early[0]
-  dt     = var.paper ? 0.01 : var.dimension == 1 ? 0.025 : null
+  dt     = var.paper ? local.dt : null
 
   loss          = var.paper ? "sliced" : "auto"
   steps         = var.tiny ? 10 : var.paper ? 200000 : null
   learning_rate = var.paper ? 1e-4 : null
   schedule      = var.paper ? "constant" : "cosine"
+
+  newton {
+    step = var.paper || var.continuous ? 0 : local.dt
+  }
 }
 
 # The learned velocity at the true members' places, at times that were never seen.

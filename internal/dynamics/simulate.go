@@ -38,7 +38,7 @@ func (d *Divergence) Error() string {
 // each leg in turn. It may reuse start for that.
 func (s Simulation) Run(ctx context.Context, pool *parallel.Pool, start [][]float64) ([][]float64, error) {
 	dim, paths := len(start), len(start[0])
-	block := min(max(2048/dim/random.Block, 4), 16) * random.Block
+	block := min(max(2048/dim/random.Block, 4), 8) * random.Block
 	result := start
 	if len(s.Legs) > 1 {
 		result = make([][]float64, dim)
@@ -105,8 +105,8 @@ type stepper struct {
 	batch          engine.Batch[float64]
 	dim            int
 	x, next, dW    kernel.View[float64]
-	clock, stiff   kernel.View[float64] // the time and the step; 1 for each path whose step overshoots
-	count          kernel.Call[float64]
+	clock, pulls   kernel.View[float64] // the time and the step; each path's pull
+	strongest      kernel.Call[float64]
 }
 
 func (s Simulation) steppers(block int) func() *stepper {
@@ -115,9 +115,8 @@ func (s Simulation) steppers(block int) func() *stepper {
 	x, dW := g.Input(dim), g.Input(max(e.NoiseDimension, 1))
 	step := func(t, dt, dW *graph.Node) *graph.Node { return s.Scheme.Step(x, t, dt, dW).Detach() }
 	clock := g.SharedInput(2)
-	overshoots := g.Constant(1).Div(clock.At(1)).Less(e.pull(x, clock.At(0)))
 	plain := engine.Native[float64](engine.Function{
-		Givens: []*graph.Node{x, dW, clock}, Outputs: []*graph.Node{step(clock.At(0), clock.At(1), dW), overshoots},
+		Givens: []*graph.Node{x, dW, clock}, Outputs: []*graph.Node{step(clock.At(0), clock.At(1), dW), e.pull(x, clock.At(0))},
 	})
 
 	// A careful step is a quarter of the drift's time scale, or all that is left, and only the last has noise.
@@ -134,9 +133,9 @@ func (s Simulation) steppers(block int) func() *stepper {
 		st := &stepper{
 			noise: newNoise(), plain: plain.NewMachine(), careful: careful.NewMachine(), dim: dim,
 			x: engine.NewMatrix[float64](dim, block), next: engine.NewMatrix[float64](dim, block), dW: engine.NewMatrix[float64](dW.Width, block),
-			clock: engine.Rows(make([]float64, 2), 1), stiff: engine.NewMatrix[float64](1, block),
+			clock: engine.Rows(make([]float64, 2), 1), pulls: engine.NewMatrix[float64](1, block),
 		}
-		st.count = kernel.Call[float64]{Dst: engine.Rows(make([]float64, 1), 1), A: st.stiff, Rows: 1}
+		st.strongest = kernel.Call[float64]{Dst: engine.Rows(make([]float64, 1), 1), A: st.pulls, Rows: 1}
 		st.plain.Bind(s.Params, nil)
 		st.careful.Bind(s.Params, nil)
 		return st
@@ -167,10 +166,10 @@ func (e *Equations) pull(x, t *graph.Node) *graph.Node {
 func (st *stepper) step(samples int, t, dt float64) {
 	st.clock.Data[0], st.clock.Data[1] = t, dt
 	b := &st.batch
-	b.Samples, b.Givens, b.Outputs = samples, append(b.Givens[:0], st.x, st.dW, st.clock), append(b.Outputs[:0], st.next, st.stiff)
+	b.Samples, b.Givens, b.Outputs = samples, append(b.Givens[:0], st.x, st.dW, st.clock), append(b.Outputs[:0], st.next, st.pulls)
 	st.plain.Forward(b)
-	st.count.Dst.Data[0], st.count.Cols = 0, samples
-	if kernel.Best[float64]().RowSum(&st.count); st.count.Dst.Data[0] > 0 {
+	st.strongest.Dst.Data[0], st.strongest.Cols = 0, samples
+	if kernel.Best[float64]().RowMax(&st.strongest); st.strongest.Dst.Data[0]*dt > 1 {
 		st.redo(samples, t, dt)
 	}
 	st.x, st.next = st.next, st.x
@@ -181,8 +180,8 @@ func (st *stepper) step(samples int, t, dt float64) {
 func (st *stepper) redo(samples int, t, dt float64) {
 	const patience = 2000
 	var paths []int
-	for j, stiff := range engine.Row(st.stiff, 0, samples) {
-		if stiff != 0 {
+	for j, pull := range engine.Row(st.pulls, 0, samples) {
+		if pull*dt > 1 {
 			paths = append(paths, j)
 		}
 	}

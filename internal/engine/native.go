@@ -59,13 +59,16 @@ func tileFor(f Function, bytesPerValue int) (tile, stride int) {
 		line       = 64
 		valueLines = 320 // 20 kB
 		block      = 4   // lines in a row of the dense kernel's register block
-		mostLines  = 32
+		fewValues  = 12 // rows, which all fit in that cache even when they are long
 	)
-	widest := 1
+	widest, rows, mostLines := 1, 0, 32
 	for _, n := range graph.Sorted(f.Outputs, isFixed) {
 		if n.Level == graph.PerSample && computed(n) && n.Op != graph.Concat {
-			widest = max(widest, n.Width)
+			widest, rows = max(widest, n.Width), rows+n.Width
 		}
+	}
+	if rows <= fewValues {
+		mostLines = 64
 	}
 	perLine := line / bytesPerValue
 	lines := min(max(valueLines/widest/block*block, block), mostLines)

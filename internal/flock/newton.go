@@ -16,6 +16,8 @@ import (
 type Newton struct {
 	Particles, Neighbours, Times int
 	Weight                       float64
+	// Step, unless 0, says that the flock moves in Verlet steps of this length, as Simulate moves it.
+	Step float64
 	// Unbiased takes each square as the product of the residuals from two halves of the neighbours. A plain
 	// square also counts their sampling noise, and so favours a weaker influence.
 	Unbiased bool
@@ -59,7 +61,7 @@ func NewLoss[T kernel.Float](pool *parallel.Pool, compile engine.Compiler[T], e 
 	}
 	p, g := newPair(dim), graph.New()
 	x, t := g.Input(dim), g.SharedInput(1)
-	field := compile(engine.Function{Givens: []*graph.Node{x, t}, Outputs: []*graph.Node{e.Field(x, t)}, Samples: all})
+	field := compile(engine.Function{Givens: []*graph.Node{x, t}, Outputs: []*graph.Node{n.felt(e, x, t)}, Samples: all})
 	pair := compile(engine.Function{Inputs: []*graph.Node{p.v, p.w}, Givens: []*graph.Node{p.x, p.y, p.t}, Outputs: []*graph.Node{p.pull(e)}})
 	residual := compile(l.residual(e, v))
 	l.workers = parallel.PerWorker(pool, func() *newtonScratch[T] {
@@ -82,6 +84,14 @@ func NewLoss[T kernel.Float](pool *parallel.Pool, compile engine.Compiler[T], e 
 		return s
 	})
 	return l
+}
+
+// felt is the velocity by which a member pulls and is pulled. Under Verlet steps it is half a step old.
+func (n Newton) felt(e *dynamics.Equations, x, t *graph.Node) *graph.Node {
+	if n.Step == 0 {
+		return e.Field(x, t)
+	}
+	return e.Field(x.Sub(e.Field(x, t).Scale(n.Step/2)), t.Shift(-n.Step/2))
 }
 
 func views[T kernel.Float](all ...kernel.View[T]) []kernel.View[T] { return all }

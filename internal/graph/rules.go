@@ -30,8 +30,12 @@ func init() {
 			func(_, _, _, g *Node) *Node { return g },
 			func(_, _, _, g *Node) *Node { return g.Neg() }),
 		Mul: func(y, g *Node, i int) *Node {
-			if y.Args[0] == y.Args[1] {
-				g = g.Scale(float64(2 * i)) // one term in place of two equal ones
+			// A square and a cube each give one term in place of several equal ones.
+			switch x, other := y.Args[0], y.Args[1]; {
+			case other == x:
+				g = g.Scale(float64(2 * i))
+			case other.Op == Mul && other.Args[0] == x && other.Args[1] == x:
+				g = g.Scale(float64(3 * (1 - i)))
 			}
 			return g.Mul(y.Args[1-i])
 		},

@@ -2343,79 +2343,10 @@ TEXT ·sinAVX2F32(SB), NOSPLIT, $0-9
 
 loop5:
 	MOVQ $+0, R8
-	LEAQ -32(DX), R9
-	CMPQ R8, R9
+	CMPQ R8, DX
 	JGE  skip6
 
 loop7:
-	VMOVUPS      (SI)(R8*1), Y2
-	VMOVUPS      32(SI)(R8*1), Y3
-	VBROADCASTSS c4b4000004b400000<>+0(SB), Y4
-	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y2, Y4
-	VBROADCASTSS c4b4000004b400000<>+0(SB), Y5
-	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y3, Y5
-	VSUBPS       c4b4000004b400000<>+0(SB), Y4, Y6
-	VSUBPS       c4b4000004b400000<>+0(SB), Y5, Y7
-	VMOVAPS      Y2, Y8
-	VMOVAPS      Y3, Y9
-	VFNMADD231PS c3fc90fdb3fc90fdb<>+0(SB), Y6, Y8
-	VFNMADD231PS c3fc90fdb3fc90fdb<>+0(SB), Y7, Y9
-	VFNMADD231PS cb33bbd2eb33bbd2e<>+0(SB), Y6, Y8
-	VFNMADD231PS cb33bbd2eb33bbd2e<>+0(SB), Y7, Y9
-	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y6, Y8
-	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y7, Y9
-	VMULPS       Y8, Y8, Y6
-	VMULPS       Y9, Y9, Y7
-	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y10
-	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y11
-	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y6, Y10
-	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y7, Y11
-	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y6, Y10
-	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y7, Y11
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y6, Y10
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y11
-	VMULPS       Y10, Y8, Y8
-	VMULPS       Y11, Y9, Y9
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y10
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y11
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y6, Y10
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y7, Y11
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y6, Y10
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y7, Y11
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y6, Y10
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y7, Y11
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y6, Y10
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y11
-	VPSLLD       $0x1f, Y4, Y6
-	VPSLLD       $0x1f, Y5, Y7
-	VBLENDVPS    Y6, Y10, Y8, Y6
-	VBLENDVPS    Y7, Y11, Y9, Y7
-	VPSLLD       $0x1e, Y4, Y4
-	VPSLLD       $0x1e, Y5, Y5
-	VANDPS       c8000000080000000<>+0(SB), Y4, Y4
-	VANDPS       c8000000080000000<>+0(SB), Y5, Y5
-	VXORPS       Y4, Y6, Y4
-	VXORPS       Y5, Y7, Y5
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y2, Y6
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y3, Y7
-	VBROADCASTSS c4800000048000000<>+0(SB), Y8
-	VCMPPS       $0x01, Y6, Y8, Y6
-	VCMPPS       $0x01, Y7, Y8, Y7
-	VORPS        Y6, Y0, Y0
-	VORPS        Y7, Y0, Y0
-	VBLENDVPS    Y6, Y2, Y4, Y2
-	VBLENDVPS    Y7, Y3, Y5, Y3
-	VMOVUPS      Y2, (BX)(R8*1)
-	VMOVUPS      Y3, 32(BX)(R8*1)
-	ADDQ         $+64, R8
-	CMPQ         R8, R9
-	JLT          loop7
-
-skip6:
-	CMPQ R8, DX
-	JGE  skip8
-
-loop9:
 	VMOVUPS      (SI)(R8*1), Y2
 	VBROADCASTSS c4b4000004b400000<>+0(SB), Y3
 	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y2, Y3
@@ -2426,17 +2357,17 @@ loop9:
 	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y5, Y4
 	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y6
+	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y7
+	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y7
 	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y4, Y6
+	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y7
 	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y4, Y6
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y7
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y6
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y6
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y6
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y6
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VPSLLD       $0x1f, Y3, Y4
-	VBLENDVPS    Y4, Y6, Y5, Y4
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y7
+	VMULPS       Y6, Y5, Y4
+	VPSLLD       $0x1f, Y3, Y5
+	VBLENDVPS    Y5, Y7, Y4, Y4
 	VPSLLD       $0x1e, Y3, Y3
 	VANDPS       c8000000080000000<>+0(SB), Y3, Y3
 	VXORPS       Y3, Y4, Y3
@@ -2448,11 +2379,11 @@ loop9:
 	VMOVUPS      Y2, (BX)(R8*1)
 	ADDQ         $+32, R8
 	CMPQ         R8, DX
-	JLT          loop9
+	JLT          loop7
 
-skip8:
+skip6:
 	CMPQ         R8, CX
-	JGE          skip10
+	JGE          skip8
 	VMASKMOVPS   (SI)(R8*1), Y1, Y2
 	VBROADCASTSS c4b4000004b400000<>+0(SB), Y3
 	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y2, Y3
@@ -2463,17 +2394,17 @@ skip8:
 	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y5, Y4
 	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y6
+	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y7
+	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y7
 	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y4, Y6
+	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y7
 	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y4, Y6
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y7
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y6
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y6
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y6
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y6
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VPSLLD       $0x1f, Y3, Y4
-	VBLENDVPS    Y4, Y6, Y5, Y4
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y7
+	VMULPS       Y6, Y5, Y4
+	VPSLLD       $0x1f, Y3, Y5
+	VBLENDVPS    Y5, Y7, Y4, Y4
 	VPSLLD       $0x1e, Y3, Y3
 	VANDPS       c8000000080000000<>+0(SB), Y3, Y3
 	VXORPS       Y3, Y4, Y3
@@ -2484,7 +2415,7 @@ skip8:
 	VBLENDVPS    Y4, Y2, Y3, Y2
 	VMASKMOVPS   Y2, Y1, (BX)(R8*1)
 
-skip10:
+skip8:
 	MOVQ 24(AX), R8
 	LEAQ (BX)(R8*4), BX
 	MOVQ 64(AX), R8
@@ -2510,9 +2441,9 @@ else2:
 	MOVQ    40(AX), SI
 	MOVQ    160(AX), DI
 	CMPQ    DI, $+1
-	JLT     skip11
+	JLT     skip9
 
-loop12:
+loop10:
 	VBROADCASTSS (SI), Y2
 	VBROADCASTSS c4b4000004b400000<>+0(SB), Y3
 	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y2, Y3
@@ -2523,17 +2454,17 @@ loop12:
 	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y5, Y4
 	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y6
+	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y7
+	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y7
 	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y4, Y6
+	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y7
 	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y4, Y6
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y7
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y6
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y6
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y6
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y6
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VPSLLD       $0x1f, Y3, Y4
-	VBLENDVPS    Y4, Y6, Y5, Y4
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y7
+	VMULPS       Y6, Y5, Y4
+	VPSLLD       $0x1f, Y3, Y5
+	VBLENDVPS    Y5, Y7, Y4, Y4
 	VPSLLD       $0x1e, Y3, Y3
 	VANDPS       c8000000080000000<>+0(SB), Y3, Y3
 	VXORPS       Y3, Y4, Y3
@@ -2543,42 +2474,30 @@ loop12:
 	VORPS        Y4, Y0, Y0
 	VBLENDVPS    Y4, Y2, Y3, Y2
 	MOVQ         $+0, R8
-	LEAQ         -32(DX), R9
-	CMPQ         R8, R9
-	JGE          skip13
+	CMPQ         R8, DX
+	JGE          skip11
 
-loop14:
-	VMOVUPS Y2, (BX)(R8*1)
-	VMOVUPS Y2, 32(BX)(R8*1)
-	ADDQ    $+64, R8
-	CMPQ    R8, R9
-	JLT     loop14
-
-skip13:
-	CMPQ R8, DX
-	JGE  skip15
-
-loop16:
+loop12:
 	VMOVUPS Y2, (BX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, DX
-	JLT     loop16
+	JLT     loop12
 
-skip15:
+skip11:
 	CMPQ       R8, CX
-	JGE        skip17
+	JGE        skip13
 	VMASKMOVPS Y2, Y1, (BX)(R8*1)
 
-skip17:
+skip13:
 	MOVQ 24(AX), R8
 	LEAQ (BX)(R8*4), BX
 	MOVQ 64(AX), R8
 	LEAQ (SI)(R8*4), SI
 	SUBQ $+1, DI
 	CMPQ DI, $+1
-	JGE  loop12
+	JGE  loop10
 
-skip11:
+skip9:
 end3:
 skip1:
 	VPTEST Y0, Y0
@@ -2623,18 +2542,6 @@ DATA cb94d4ba8b94d4ba8<>+16(SB)/8, $0xb94d4ba8b94d4ba8
 DATA cb94d4ba8b94d4ba8<>+24(SB)/8, $0xb94d4ba8b94d4ba8
 GLOBL cb94d4ba8b94d4ba8<>(SB), RODATA|NOPTR, $32
 
-DATA c3c0885e53c0885e5<>+0(SB)/8, $0x3c0885e53c0885e5
-DATA c3c0885e53c0885e5<>+8(SB)/8, $0x3c0885e53c0885e5
-DATA c3c0885e53c0885e5<>+16(SB)/8, $0x3c0885e53c0885e5
-DATA c3c0885e53c0885e5<>+24(SB)/8, $0x3c0885e53c0885e5
-GLOBL c3c0885e53c0885e5<>(SB), RODATA|NOPTR, $32
-
-DATA cbe2aaaa9be2aaaa9<>+0(SB)/8, $0xbe2aaaa9be2aaaa9
-DATA cbe2aaaa9be2aaaa9<>+8(SB)/8, $0xbe2aaaa9be2aaaa9
-DATA cbe2aaaa9be2aaaa9<>+16(SB)/8, $0xbe2aaaa9be2aaaa9
-DATA cbe2aaaa9be2aaaa9<>+24(SB)/8, $0xbe2aaaa9be2aaaa9
-GLOBL cbe2aaaa9be2aaaa9<>(SB), RODATA|NOPTR, $32
-
 DATA c37cd1ca837cd1ca8<>+0(SB)/8, $0x37cd1ca837cd1ca8
 DATA c37cd1ca837cd1ca8<>+8(SB)/8, $0x37cd1ca837cd1ca8
 DATA c37cd1ca837cd1ca8<>+16(SB)/8, $0x37cd1ca837cd1ca8
@@ -2647,11 +2554,23 @@ DATA cbab606b0bab606b0<>+16(SB)/8, $0xbab606b0bab606b0
 DATA cbab606b0bab606b0<>+24(SB)/8, $0xbab606b0bab606b0
 GLOBL cbab606b0bab606b0<>(SB), RODATA|NOPTR, $32
 
+DATA c3c0885e53c0885e5<>+0(SB)/8, $0x3c0885e53c0885e5
+DATA c3c0885e53c0885e5<>+8(SB)/8, $0x3c0885e53c0885e5
+DATA c3c0885e53c0885e5<>+16(SB)/8, $0x3c0885e53c0885e5
+DATA c3c0885e53c0885e5<>+24(SB)/8, $0x3c0885e53c0885e5
+GLOBL c3c0885e53c0885e5<>(SB), RODATA|NOPTR, $32
+
 DATA c3d2aaaa63d2aaaa6<>+0(SB)/8, $0x3d2aaaa63d2aaaa6
 DATA c3d2aaaa63d2aaaa6<>+8(SB)/8, $0x3d2aaaa63d2aaaa6
 DATA c3d2aaaa63d2aaaa6<>+16(SB)/8, $0x3d2aaaa63d2aaaa6
 DATA c3d2aaaa63d2aaaa6<>+24(SB)/8, $0x3d2aaaa63d2aaaa6
 GLOBL c3d2aaaa63d2aaaa6<>(SB), RODATA|NOPTR, $32
+
+DATA cbe2aaaa9be2aaaa9<>+0(SB)/8, $0xbe2aaaa9be2aaaa9
+DATA cbe2aaaa9be2aaaa9<>+8(SB)/8, $0xbe2aaaa9be2aaaa9
+DATA cbe2aaaa9be2aaaa9<>+16(SB)/8, $0xbe2aaaa9be2aaaa9
+DATA cbe2aaaa9be2aaaa9<>+24(SB)/8, $0xbe2aaaa9be2aaaa9
+GLOBL cbe2aaaa9be2aaaa9<>(SB), RODATA|NOPTR, $32
 
 DATA cbf000000bf000000<>+0(SB)/8, $0xbf000000bf000000
 DATA cbf000000bf000000<>+8(SB)/8, $0xbf000000bf000000
@@ -2691,79 +2610,10 @@ TEXT ·cosAVX2F32(SB), NOSPLIT, $0-9
 
 loop5:
 	MOVQ $+0, R8
-	LEAQ -32(DX), R9
-	CMPQ R8, R9
+	CMPQ R8, DX
 	JGE  skip6
 
 loop7:
-	VMOVUPS      (SI)(R8*1), Y2
-	VMOVUPS      32(SI)(R8*1), Y3
-	VBROADCASTSS c4b4000014b400001<>+0(SB), Y4
-	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y2, Y4
-	VBROADCASTSS c4b4000014b400001<>+0(SB), Y5
-	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y3, Y5
-	VSUBPS       c4b4000014b400001<>+0(SB), Y4, Y6
-	VSUBPS       c4b4000014b400001<>+0(SB), Y5, Y7
-	VMOVAPS      Y2, Y8
-	VMOVAPS      Y3, Y9
-	VFNMADD231PS c3fc90fdb3fc90fdb<>+0(SB), Y6, Y8
-	VFNMADD231PS c3fc90fdb3fc90fdb<>+0(SB), Y7, Y9
-	VFNMADD231PS cb33bbd2eb33bbd2e<>+0(SB), Y6, Y8
-	VFNMADD231PS cb33bbd2eb33bbd2e<>+0(SB), Y7, Y9
-	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y6, Y8
-	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y7, Y9
-	VMULPS       Y8, Y8, Y6
-	VMULPS       Y9, Y9, Y7
-	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y10
-	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y11
-	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y6, Y10
-	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y7, Y11
-	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y6, Y10
-	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y7, Y11
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y6, Y10
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y11
-	VMULPS       Y10, Y8, Y8
-	VMULPS       Y11, Y9, Y9
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y10
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y11
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y6, Y10
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y7, Y11
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y6, Y10
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y7, Y11
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y6, Y10
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y7, Y11
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y6, Y10
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y11
-	VPSLLD       $0x1f, Y4, Y6
-	VPSLLD       $0x1f, Y5, Y7
-	VBLENDVPS    Y6, Y10, Y8, Y6
-	VBLENDVPS    Y7, Y11, Y9, Y7
-	VPSLLD       $0x1e, Y4, Y4
-	VPSLLD       $0x1e, Y5, Y5
-	VANDPS       c8000000080000000<>+0(SB), Y4, Y4
-	VANDPS       c8000000080000000<>+0(SB), Y5, Y5
-	VXORPS       Y4, Y6, Y4
-	VXORPS       Y5, Y7, Y5
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y2, Y6
-	VANDPS       c7fffffff7fffffff<>+0(SB), Y3, Y7
-	VBROADCASTSS c4800000048000000<>+0(SB), Y8
-	VCMPPS       $0x01, Y6, Y8, Y6
-	VCMPPS       $0x01, Y7, Y8, Y7
-	VORPS        Y6, Y0, Y0
-	VORPS        Y7, Y0, Y0
-	VBLENDVPS    Y6, Y2, Y4, Y2
-	VBLENDVPS    Y7, Y3, Y5, Y3
-	VMOVUPS      Y2, (BX)(R8*1)
-	VMOVUPS      Y3, 32(BX)(R8*1)
-	ADDQ         $+64, R8
-	CMPQ         R8, R9
-	JLT          loop7
-
-skip6:
-	CMPQ R8, DX
-	JGE  skip8
-
-loop9:
 	VMOVUPS      (SI)(R8*1), Y2
 	VBROADCASTSS c4b4000014b400001<>+0(SB), Y3
 	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y2, Y3
@@ -2774,17 +2624,17 @@ loop9:
 	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y5, Y4
 	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y6
+	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y7
+	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y7
 	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y4, Y6
+	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y7
 	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y4, Y6
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y7
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y6
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y6
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y6
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y6
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VPSLLD       $0x1f, Y3, Y4
-	VBLENDVPS    Y4, Y6, Y5, Y4
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y7
+	VMULPS       Y6, Y5, Y4
+	VPSLLD       $0x1f, Y3, Y5
+	VBLENDVPS    Y5, Y7, Y4, Y4
 	VPSLLD       $0x1e, Y3, Y3
 	VANDPS       c8000000080000000<>+0(SB), Y3, Y3
 	VXORPS       Y3, Y4, Y3
@@ -2796,11 +2646,11 @@ loop9:
 	VMOVUPS      Y2, (BX)(R8*1)
 	ADDQ         $+32, R8
 	CMPQ         R8, DX
-	JLT          loop9
+	JLT          loop7
 
-skip8:
+skip6:
 	CMPQ         R8, CX
-	JGE          skip10
+	JGE          skip8
 	VMASKMOVPS   (SI)(R8*1), Y1, Y2
 	VBROADCASTSS c4b4000014b400001<>+0(SB), Y3
 	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y2, Y3
@@ -2811,17 +2661,17 @@ skip8:
 	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y5, Y4
 	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y6
+	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y7
+	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y7
 	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y4, Y6
+	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y7
 	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y4, Y6
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y7
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y6
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y6
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y6
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y6
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VPSLLD       $0x1f, Y3, Y4
-	VBLENDVPS    Y4, Y6, Y5, Y4
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y7
+	VMULPS       Y6, Y5, Y4
+	VPSLLD       $0x1f, Y3, Y5
+	VBLENDVPS    Y5, Y7, Y4, Y4
 	VPSLLD       $0x1e, Y3, Y3
 	VANDPS       c8000000080000000<>+0(SB), Y3, Y3
 	VXORPS       Y3, Y4, Y3
@@ -2832,7 +2682,7 @@ skip8:
 	VBLENDVPS    Y4, Y2, Y3, Y2
 	VMASKMOVPS   Y2, Y1, (BX)(R8*1)
 
-skip10:
+skip8:
 	MOVQ 24(AX), R8
 	LEAQ (BX)(R8*4), BX
 	MOVQ 64(AX), R8
@@ -2858,9 +2708,9 @@ else2:
 	MOVQ    40(AX), SI
 	MOVQ    160(AX), DI
 	CMPQ    DI, $+1
-	JLT     skip11
+	JLT     skip9
 
-loop12:
+loop10:
 	VBROADCASTSS (SI), Y2
 	VBROADCASTSS c4b4000014b400001<>+0(SB), Y3
 	VFMADD231PS  c3f22f9833f22f983<>+0(SB), Y2, Y3
@@ -2871,17 +2721,17 @@ loop12:
 	VFNMADD231PS ca6f72ceda6f72ced<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y5, Y4
 	VBROADCASTSS cb94d4ba8b94d4ba8<>+0(SB), Y6
+	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y7
+	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y7
 	VFMADD213PS  c3c0885e53c0885e5<>+0(SB), Y4, Y6
+	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y7
 	VFMADD213PS  cbe2aaaa9be2aaaa9<>+0(SB), Y4, Y6
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y7
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS c37cd1ca837cd1ca8<>+0(SB), Y6
-	VFMADD213PS  cbab606b0bab606b0<>+0(SB), Y4, Y6
-	VFMADD213PS  c3d2aaaa63d2aaaa6<>+0(SB), Y4, Y6
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y4, Y6
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y6
-	VPSLLD       $0x1f, Y3, Y4
-	VBLENDVPS    Y4, Y6, Y5, Y4
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y4, Y7
+	VMULPS       Y6, Y5, Y4
+	VPSLLD       $0x1f, Y3, Y5
+	VBLENDVPS    Y5, Y7, Y4, Y4
 	VPSLLD       $0x1e, Y3, Y3
 	VANDPS       c8000000080000000<>+0(SB), Y3, Y3
 	VXORPS       Y3, Y4, Y3
@@ -2891,42 +2741,30 @@ loop12:
 	VORPS        Y4, Y0, Y0
 	VBLENDVPS    Y4, Y2, Y3, Y2
 	MOVQ         $+0, R8
-	LEAQ         -32(DX), R9
-	CMPQ         R8, R9
-	JGE          skip13
+	CMPQ         R8, DX
+	JGE          skip11
 
-loop14:
-	VMOVUPS Y2, (BX)(R8*1)
-	VMOVUPS Y2, 32(BX)(R8*1)
-	ADDQ    $+64, R8
-	CMPQ    R8, R9
-	JLT     loop14
-
-skip13:
-	CMPQ R8, DX
-	JGE  skip15
-
-loop16:
+loop12:
 	VMOVUPS Y2, (BX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, DX
-	JLT     loop16
+	JLT     loop12
 
-skip15:
+skip11:
 	CMPQ       R8, CX
-	JGE        skip17
+	JGE        skip13
 	VMASKMOVPS Y2, Y1, (BX)(R8*1)
 
-skip17:
+skip13:
 	MOVQ 24(AX), R8
 	LEAQ (BX)(R8*4), BX
 	MOVQ 64(AX), R8
 	LEAQ (SI)(R8*4), SI
 	SUBQ $+1, DI
 	CMPQ DI, $+1
-	JGE  loop12
+	JGE  loop10
 
-skip11:
+skip9:
 end3:
 skip1:
 	VPTEST Y0, Y0
@@ -10279,13 +10117,13 @@ loop4:
 	LEAQ    (CX)(AX*1), R9
 	LEAQ    (R9)(DX*1), R10
 	VMOVUPS (R9), Y5
-	VMOVUPS (R9)(DX*1), Y6
-	VMOVUPS (R9)(DX*2), Y7
-	VMOVUPS (R10)(DX*2), Y8
 	VADDPS  Y5, Y1, Y1
-	VADDPS  Y6, Y2, Y2
-	VADDPS  Y7, Y3, Y3
-	VADDPS  Y8, Y4, Y4
+	VMOVUPS (R9)(DX*1), Y5
+	VADDPS  Y5, Y2, Y2
+	VMOVUPS (R9)(DX*2), Y5
+	VADDPS  Y5, Y3, Y3
+	VMOVUPS (R10)(DX*2), Y5
+	VADDPS  Y5, Y4, Y4
 	ADDQ    $+32, AX
 	CMPQ    AX, SI
 	JLT     loop4
@@ -10296,13 +10134,13 @@ skip3:
 	LEAQ       (CX)(AX*1), AX
 	LEAQ       (AX)(DX*1), R9
 	VMASKMOVPS (AX), Y0, Y5
-	VMASKMOVPS (AX)(DX*1), Y0, Y6
-	VMASKMOVPS (AX)(DX*2), Y0, Y7
-	VMASKMOVPS (R9)(DX*2), Y0, Y8
 	VADDPS     Y5, Y1, Y1
-	VADDPS     Y6, Y2, Y2
-	VADDPS     Y7, Y3, Y3
-	VADDPS     Y8, Y4, Y4
+	VMASKMOVPS (AX)(DX*1), Y0, Y5
+	VADDPS     Y5, Y2, Y2
+	VMASKMOVPS (AX)(DX*2), Y0, Y5
+	VADDPS     Y5, Y3, Y3
+	VMASKMOVPS (R9)(DX*2), Y0, Y5
+	VADDPS     Y5, Y4, Y4
 
 skip5:
 	VUNPCKLPS    Y2, Y1, Y5
@@ -10345,26 +10183,51 @@ skip1:
 
 loop7:
 	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	MOVQ   $+0, AX
-	CMPQ   AX, SI
+	LEAQ   -96(SI), R9
+	CMPQ   AX, R9
 	JGE    skip8
 
 loop9:
-	LEAQ    (CX)(AX*1), R9
-	VMOVUPS (R9), Y2
-	VADDPS  Y2, Y1, Y1
-	ADDQ    $+32, AX
-	CMPQ    AX, SI
+	LEAQ    (CX)(AX*1), R10
+	VMOVUPS (R10), Y5
+	VADDPS  Y5, Y1, Y1
+	VMOVUPS 32(R10), Y5
+	VADDPS  Y5, Y2, Y2
+	VMOVUPS 64(R10), Y5
+	VADDPS  Y5, Y3, Y3
+	VMOVUPS 96(R10), Y5
+	VADDPS  Y5, Y4, Y4
+	ADDQ    $+128, AX
+	CMPQ    AX, R9
 	JLT     loop9
 
 skip8:
-	CMPQ       AX, BX
-	JGE        skip10
-	LEAQ       (CX)(AX*1), AX
-	VMASKMOVPS (AX), Y0, Y2
-	VADDPS     Y2, Y1, Y1
+	CMPQ AX, SI
+	JGE  skip10
+
+loop11:
+	LEAQ    (CX)(AX*1), R9
+	VMOVUPS (R9), Y5
+	VADDPS  Y5, Y1, Y1
+	ADDQ    $+32, AX
+	CMPQ    AX, SI
+	JLT     loop11
 
 skip10:
+	CMPQ       AX, BX
+	JGE        skip12
+	LEAQ       (CX)(AX*1), AX
+	VMASKMOVPS (AX), Y0, Y5
+	VADDPS     Y5, Y1, Y1
+
+skip12:
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y1, Y1
 	VUNPCKLPS    Y1, Y1, Y2
 	VUNPCKHPS    Y1, Y1, Y1
 	VADDPS       Y2, Y1, Y1
@@ -10377,6 +10240,177 @@ skip10:
 	MOVQ         DI, AX
 	VMOVSS       8(SP), X1
 	VADDSS       (AX), X1, X1
+	VMOVSS       X1, (AX)
+	LEAQ         (CX)(DX*1), CX
+	LEAQ         (DI)(R8*1), DI
+	SUBQ         $+1, (SP)
+	CMPQ         (SP), $+1
+	JGE          loop7
+
+skip6:
+	VZEROUPPER
+	RET
+
+// func rowMaxAVX2F32(c *byte)
+// Requires: AVX
+TEXT ·rowMaxAVX2F32(SB), NOSPLIT, $24-8
+	MOVQ    c+0(FP), AX
+	MOVQ    40(AX), CX
+	MOVQ    64(AX), DX
+	SHLQ    $0x02, DX
+	MOVQ    168(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    168(AX), SI
+	NEGQ    SI
+	ANDQ    $+7, SI
+	LEAQ    tails<>+0(SB), DI
+	VMOVUPS (DI)(SI*4), Y0
+	MOVQ    BX, SI
+	ANDQ    $-32, SI
+	MOVQ    (AX), DI
+	MOVQ    24(AX), R8
+	SHLQ    $0x02, R8
+	MOVQ    160(AX), AX
+	MOVQ    AX, (SP)
+	CMPQ    (SP), $+4
+	JLT     skip1
+
+loop2:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   $+0, AX
+	CMPQ   AX, SI
+	JGE    skip3
+
+loop4:
+	LEAQ    (CX)(AX*1), R9
+	LEAQ    (R9)(DX*1), R10
+	VMOVUPS (R9), Y5
+	VMAXPS  Y1, Y5, Y1
+	VMOVUPS (R9)(DX*1), Y5
+	VMAXPS  Y2, Y5, Y2
+	VMOVUPS (R9)(DX*2), Y5
+	VMAXPS  Y3, Y5, Y3
+	VMOVUPS (R10)(DX*2), Y5
+	VMAXPS  Y4, Y5, Y4
+	ADDQ    $+32, AX
+	CMPQ    AX, SI
+	JLT     loop4
+
+skip3:
+	CMPQ       AX, BX
+	JGE        skip5
+	LEAQ       (CX)(AX*1), AX
+	LEAQ       (AX)(DX*1), R9
+	VMASKMOVPS (AX), Y0, Y5
+	VMAXPS     Y1, Y5, Y1
+	VMASKMOVPS (AX)(DX*1), Y0, Y5
+	VMAXPS     Y2, Y5, Y2
+	VMASKMOVPS (AX)(DX*2), Y0, Y5
+	VMAXPS     Y3, Y5, Y3
+	VMASKMOVPS (R9)(DX*2), Y0, Y5
+	VMAXPS     Y4, Y5, Y4
+
+skip5:
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VMAXPS       Y5, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	VUNPCKLPD    Y2, Y1, Y3
+	VUNPCKHPD    Y2, Y1, Y1
+	VMAXPS       Y3, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VMAXPS       X2, X1, X1
+	VMOVUPS      X1, 8(SP)
+	MOVQ         DI, AX
+	VMOVSS       8(SP), X1
+	VMAXSS       (AX), X1, X1
+	VMOVSS       X1, (AX)
+	ADDQ         R8, AX
+	VMOVSS       12(SP), X1
+	VMAXSS       (AX), X1, X1
+	VMOVSS       X1, (AX)
+	ADDQ         R8, AX
+	VMOVSS       16(SP), X1
+	VMAXSS       (AX), X1, X1
+	VMOVSS       X1, (AX)
+	ADDQ         R8, AX
+	VMOVSS       20(SP), X1
+	VMAXSS       (AX), X1, X1
+	VMOVSS       X1, (AX)
+	LEAQ         (CX)(DX*4), CX
+	LEAQ         (DI)(R8*4), DI
+	SUBQ         $+4, (SP)
+	CMPQ         (SP), $+4
+	JGE          loop2
+
+skip1:
+	CMPQ (SP), $+1
+	JLT  skip6
+
+loop7:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   $+0, AX
+	LEAQ   -96(SI), R9
+	CMPQ   AX, R9
+	JGE    skip8
+
+loop9:
+	LEAQ    (CX)(AX*1), R10
+	VMOVUPS (R10), Y5
+	VMAXPS  Y1, Y5, Y1
+	VMOVUPS 32(R10), Y5
+	VMAXPS  Y2, Y5, Y2
+	VMOVUPS 64(R10), Y5
+	VMAXPS  Y3, Y5, Y3
+	VMOVUPS 96(R10), Y5
+	VMAXPS  Y4, Y5, Y4
+	ADDQ    $+128, AX
+	CMPQ    AX, R9
+	JLT     loop9
+
+skip8:
+	CMPQ AX, SI
+	JGE  skip10
+
+loop11:
+	LEAQ    (CX)(AX*1), R9
+	VMOVUPS (R9), Y5
+	VMAXPS  Y1, Y5, Y1
+	ADDQ    $+32, AX
+	CMPQ    AX, SI
+	JLT     loop11
+
+skip10:
+	CMPQ       AX, BX
+	JGE        skip12
+	LEAQ       (CX)(AX*1), AX
+	VMASKMOVPS (AX), Y0, Y5
+	VMAXPS     Y1, Y5, Y1
+
+skip12:
+	VMAXPS       Y2, Y1, Y1
+	VMAXPS       Y3, Y1, Y1
+	VMAXPS       Y4, Y1, Y1
+	VUNPCKLPS    Y1, Y1, Y2
+	VUNPCKHPS    Y1, Y1, Y1
+	VMAXPS       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y1, Y2
+	VUNPCKHPD    Y1, Y1, Y1
+	VMAXPS       Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VMAXPS       X2, X1, X1
+	VMOVUPS      X1, 8(SP)
+	MOVQ         DI, AX
+	VMOVSS       8(SP), X1
+	VMAXSS       (AX), X1, X1
 	VMOVSS       X1, (AX)
 	LEAQ         (CX)(DX*1), CX
 	LEAQ         (DI)(R8*1), DI
@@ -10427,20 +10461,20 @@ loop2:
 loop4:
 	LEAQ        (CX)(AX*1), R11
 	LEAQ        (R11)(DX*1), R12
+	LEAQ        (BX)(AX*1), R13
+	LEAQ        (R13)(SI*1), R14
 	VMOVUPS     (R11), Y5
-	VMOVUPS     (R11)(DX*1), Y6
-	VMOVUPS     (R11)(DX*2), Y7
-	VMOVUPS     (R12)(DX*2), Y8
-	LEAQ        (BX)(AX*1), R11
-	LEAQ        (R11)(SI*1), R12
-	VMOVUPS     (R11), Y9
-	VMOVUPS     (R11)(SI*1), Y10
-	VMOVUPS     (R11)(SI*2), Y11
-	VMOVUPS     (R12)(SI*2), Y12
-	VFMADD231PS Y5, Y9, Y1
-	VFMADD231PS Y6, Y10, Y2
-	VFMADD231PS Y7, Y11, Y3
-	VFMADD231PS Y8, Y12, Y4
+	VMOVUPS     (R13), Y6
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     (R11)(DX*1), Y5
+	VMOVUPS     (R13)(SI*1), Y6
+	VFMADD231PS Y5, Y6, Y2
+	VMOVUPS     (R11)(DX*2), Y5
+	VMOVUPS     (R13)(SI*2), Y6
+	VFMADD231PS Y5, Y6, Y3
+	VMOVUPS     (R12)(DX*2), Y5
+	VMOVUPS     (R14)(SI*2), Y6
+	VFMADD231PS Y5, Y6, Y4
 	ADDQ        $+32, AX
 	CMPQ        AX, R8
 	JLT         loop4
@@ -10450,20 +10484,20 @@ skip3:
 	JGE         skip5
 	LEAQ        (CX)(AX*1), R11
 	LEAQ        (R11)(DX*1), R12
-	VMASKMOVPS  (R11), Y0, Y5
-	VMASKMOVPS  (R11)(DX*1), Y0, Y6
-	VMASKMOVPS  (R11)(DX*2), Y0, Y7
-	VMASKMOVPS  (R12)(DX*2), Y0, Y8
 	LEAQ        (BX)(AX*1), AX
-	LEAQ        (AX)(SI*1), R11
-	VMASKMOVPS  (AX), Y0, Y9
-	VMASKMOVPS  (AX)(SI*1), Y0, Y10
-	VMASKMOVPS  (AX)(SI*2), Y0, Y11
-	VMASKMOVPS  (R11)(SI*2), Y0, Y12
-	VFMADD231PS Y5, Y9, Y1
-	VFMADD231PS Y6, Y10, Y2
-	VFMADD231PS Y7, Y11, Y3
-	VFMADD231PS Y8, Y12, Y4
+	LEAQ        (AX)(SI*1), R13
+	VMASKMOVPS  (R11), Y0, Y5
+	VMASKMOVPS  (AX), Y0, Y6
+	VFMADD231PS Y5, Y6, Y1
+	VMASKMOVPS  (R11)(DX*1), Y0, Y5
+	VMASKMOVPS  (AX)(SI*1), Y0, Y6
+	VFMADD231PS Y5, Y6, Y2
+	VMASKMOVPS  (R11)(DX*2), Y0, Y5
+	VMASKMOVPS  (AX)(SI*2), Y0, Y6
+	VFMADD231PS Y5, Y6, Y3
+	VMASKMOVPS  (R12)(DX*2), Y0, Y5
+	VMASKMOVPS  (R13)(SI*2), Y0, Y6
+	VFMADD231PS Y5, Y6, Y4
 
 skip5:
 	VUNPCKLPS    Y2, Y1, Y5
@@ -10507,30 +10541,60 @@ skip1:
 
 loop7:
 	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	MOVQ   $+0, AX
-	CMPQ   AX, R8
+	LEAQ   -96(R8), R11
+	CMPQ   AX, R11
 	JGE    skip8
 
 loop9:
-	LEAQ        (CX)(AX*1), R11
-	VMOVUPS     (R11), Y2
-	LEAQ        (BX)(AX*1), R11
-	VMOVUPS     (R11), Y3
-	VFMADD231PS Y2, Y3, Y1
-	ADDQ        $+32, AX
-	CMPQ        AX, R8
+	LEAQ        (CX)(AX*1), R12
+	LEAQ        (BX)(AX*1), R13
+	VMOVUPS     (R12), Y5
+	VMOVUPS     (R13), Y6
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     32(R12), Y5
+	VMOVUPS     32(R13), Y6
+	VFMADD231PS Y5, Y6, Y2
+	VMOVUPS     64(R12), Y5
+	VMOVUPS     64(R13), Y6
+	VFMADD231PS Y5, Y6, Y3
+	VMOVUPS     96(R12), Y5
+	VMOVUPS     96(R13), Y6
+	VFMADD231PS Y5, Y6, Y4
+	ADDQ        $+128, AX
+	CMPQ        AX, R11
 	JLT         loop9
 
 skip8:
-	CMPQ        AX, DI
-	JGE         skip10
+	CMPQ AX, R8
+	JGE  skip10
+
+loop11:
 	LEAQ        (CX)(AX*1), R11
-	VMASKMOVPS  (R11), Y0, Y2
-	LEAQ        (BX)(AX*1), AX
-	VMASKMOVPS  (AX), Y0, Y3
-	VFMADD231PS Y2, Y3, Y1
+	LEAQ        (BX)(AX*1), R12
+	VMOVUPS     (R11), Y5
+	VMOVUPS     (R12), Y6
+	VFMADD231PS Y5, Y6, Y1
+	ADDQ        $+32, AX
+	CMPQ        AX, R8
+	JLT         loop11
 
 skip10:
+	CMPQ        AX, DI
+	JGE         skip12
+	LEAQ        (CX)(AX*1), R11
+	LEAQ        (BX)(AX*1), AX
+	VMASKMOVPS  (R11), Y0, Y5
+	VMASKMOVPS  (AX), Y0, Y6
+	VFMADD231PS Y5, Y6, Y1
+
+skip12:
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y1, Y1
 	VUNPCKLPS    Y1, Y1, Y2
 	VUNPCKHPS    Y1, Y1, Y1
 	VADDPS       Y2, Y1, Y1
@@ -12902,7 +12966,7 @@ end2:
 
 // func uniformAVX2F32(dst []float32, key uint64, sequence uint64, counter uint64)
 // Requires: AVX
-TEXT ·uniformAVX2F32(SB), NOSPLIT, $304-48
+TEXT ·uniformAVX2F32(SB), NOSPLIT, $256-48
 	MOVQ         sequence+32(FP), AX
 	MOVQ         AX, (SP)
 	MOVQ         key+24(FP), AX
@@ -12921,13 +12985,13 @@ TEXT ·uniformAVX2F32(SB), NOSPLIT, $304-48
 	ADDL         $0x9e3779b9, CX
 	MOVQ         CX, 56(SP)
 	ADDL         $0x9e3779b9, CX
-	MOVQ         CX, 64(SP)
-	ADDL         $0x9e3779b9, CX
-	MOVQ         CX, 72(SP)
-	ADDL         $0x9e3779b9, CX
-	MOVQ         CX, 80(SP)
-	ADDL         $0x9e3779b9, CX
 	SHRQ         $0x20, AX
+	MOVQ         AX, 64(SP)
+	ADDL         $0xbb67ae85, AX
+	MOVQ         AX, 72(SP)
+	ADDL         $0xbb67ae85, AX
+	MOVQ         AX, 80(SP)
+	ADDL         $0xbb67ae85, AX
 	MOVQ         AX, 88(SP)
 	ADDL         $0xbb67ae85, AX
 	MOVQ         AX, 96(SP)
@@ -12936,23 +13000,15 @@ TEXT ·uniformAVX2F32(SB), NOSPLIT, $304-48
 	ADDL         $0xbb67ae85, AX
 	MOVQ         AX, 112(SP)
 	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 120(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 128(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 136(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 144(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 152(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 160(SP)
-	ADDL         $0xbb67ae85, AX
 	VMOVUPD      lanes<>+0(SB), Y0
 	MOVQ         counter+40(FP), AX
-	MOVQ         AX, 168(SP)
-	VBROADCASTSD 168(SP), Y1
+	MOVQ         AX, 120(SP)
+	VBROADCASTSD 120(SP), Y1
 	VPADDQ       Y0, Y1, Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), AX
+	MOVQ         AX, CX
+	SHLQ         $0x02, CX
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	SHLQ         $0x02, CX
@@ -12978,7 +13034,7 @@ loop2:
 	VXORPD       Y7, Y5, Y5
 	VPSHUFD      $0xb1, Y1, Y7
 	VPSHUFD      $0xb1, Y2, Y8
-	VBROADCASTSD 88(SP), Y9
+	VBROADCASTSD 64(SP), Y9
 	VXORPD       Y9, Y6, Y6
 	VXORPD       Y6, Y7, Y7
 	VXORPD       Y6, Y8, Y6
@@ -12994,7 +13050,7 @@ loop2:
 	VXORPD       Y3, Y9, Y3
 	VPSHUFD      $0xb1, Y4, Y9
 	VPSHUFD      $0xb1, Y5, Y10
-	VBROADCASTSD 96(SP), Y11
+	VBROADCASTSD 72(SP), Y11
 	VXORPD       Y11, Y1, Y1
 	VXORPD       Y11, Y2, Y2
 	VXORPD       Y1, Y9, Y1
@@ -13012,7 +13068,7 @@ loop2:
 	VXORPD       Y6, Y10, Y6
 	VPSHUFD      $0xb1, Y8, Y9
 	VPSHUFD      $0xb1, Y3, Y10
-	VBROADCASTSD 104(SP), Y11
+	VBROADCASTSD 80(SP), Y11
 	VXORPD       Y11, Y4, Y4
 	VXORPD       Y11, Y5, Y5
 	VXORPD       Y4, Y9, Y4
@@ -13030,7 +13086,7 @@ loop2:
 	VXORPD       Y2, Y10, Y2
 	VPSHUFD      $0xb1, Y7, Y9
 	VPSHUFD      $0xb1, Y6, Y10
-	VBROADCASTSD 112(SP), Y11
+	VBROADCASTSD 88(SP), Y11
 	VXORPD       Y11, Y8, Y8
 	VXORPD       Y11, Y3, Y3
 	VXORPD       Y8, Y9, Y8
@@ -13048,7 +13104,7 @@ loop2:
 	VXORPD       Y5, Y10, Y5
 	VPSHUFD      $0xb1, Y1, Y9
 	VPSHUFD      $0xb1, Y2, Y10
-	VBROADCASTSD 120(SP), Y11
+	VBROADCASTSD 96(SP), Y11
 	VXORPD       Y11, Y7, Y7
 	VXORPD       Y11, Y6, Y6
 	VXORPD       Y7, Y9, Y7
@@ -13066,7 +13122,7 @@ loop2:
 	VXORPD       Y3, Y10, Y3
 	VPSHUFD      $0xb1, Y4, Y9
 	VPSHUFD      $0xb1, Y5, Y10
-	VBROADCASTSD 128(SP), Y11
+	VBROADCASTSD 104(SP), Y11
 	VXORPD       Y11, Y1, Y1
 	VXORPD       Y11, Y2, Y2
 	VXORPD       Y1, Y9, Y1
@@ -13075,90 +13131,36 @@ loop2:
 	VPMULUDQ     c00000000d2511f53<>+0(SB), Y3, Y3
 	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y1, Y1
 	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y2, Y2
-	VPSHUFD      $0xb1, Y1, Y9
-	VPSHUFD      $0xb1, Y2, Y10
-	VBROADCASTSD 56(SP), Y11
-	VXORPD       Y11, Y7, Y7
-	VXORPD       Y11, Y6, Y6
-	VXORPD       Y7, Y9, Y7
-	VXORPD       Y6, Y10, Y6
-	VPSHUFD      $0xb1, Y8, Y9
-	VPSHUFD      $0xb1, Y3, Y10
-	VBROADCASTSD 136(SP), Y11
-	VXORPD       Y11, Y4, Y4
-	VXORPD       Y11, Y5, Y5
-	VXORPD       Y4, Y9, Y4
-	VXORPD       Y5, Y10, Y5
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y7, Y7
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y6, Y6
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y4, Y4
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y5, Y5
-	VPSHUFD      $0xb1, Y4, Y9
-	VPSHUFD      $0xb1, Y5, Y10
-	VBROADCASTSD 64(SP), Y11
-	VXORPD       Y11, Y1, Y1
-	VXORPD       Y11, Y2, Y2
-	VXORPD       Y1, Y9, Y1
-	VXORPD       Y2, Y10, Y2
-	VPSHUFD      $0xb1, Y7, Y9
-	VPSHUFD      $0xb1, Y6, Y10
-	VBROADCASTSD 144(SP), Y11
-	VXORPD       Y11, Y8, Y8
-	VXORPD       Y11, Y3, Y3
-	VXORPD       Y8, Y9, Y8
-	VXORPD       Y3, Y10, Y3
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y1, Y1
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y2, Y2
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y8, Y8
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y3, Y3
-	VPSHUFD      $0xb1, Y8, Y9
-	VPSHUFD      $0xb1, Y3, Y10
-	VBROADCASTSD 72(SP), Y11
-	VXORPD       Y11, Y4, Y4
-	VXORPD       Y11, Y5, Y5
-	VXORPD       Y4, Y9, Y4
-	VXORPD       Y5, Y10, Y5
-	VPSHUFD      $0xb1, Y1, Y9
-	VPSHUFD      $0xb1, Y2, Y10
-	VBROADCASTSD 152(SP), Y11
-	VXORPD       Y11, Y7, Y7
-	VXORPD       Y11, Y6, Y6
-	VXORPD       Y7, Y9, Y7
-	VXORPD       Y6, Y10, Y6
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y4, Y4
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y5, Y5
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y7, Y7
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y6, Y6
-	VBROADCASTSD 80(SP), Y9
-	VXORPD       Y9, Y8, Y8
-	VXORPD       Y9, Y3, Y3
-	VPSLLQ       $0x20, Y8, Y8
-	VPSLLQ       $0x20, Y3, Y3
-	VXORPD       Y8, Y7, Y7
-	VXORPD       Y3, Y6, Y3
-	VBROADCASTSD 160(SP), Y6
-	VXORPD       Y6, Y1, Y1
+	VBROADCASTSD 56(SP), Y9
+	VXORPD       Y9, Y7, Y7
+	VXORPD       Y9, Y6, Y6
+	VPSLLQ       $0x20, Y7, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VXORPD       Y7, Y1, Y1
 	VXORPD       Y6, Y2, Y2
-	VPSLLQ       $0x20, Y1, Y1
-	VPSLLQ       $0x20, Y2, Y2
-	VXORPD       Y1, Y4, Y1
-	VXORPD       Y2, Y5, Y2
-	VPSRLD       $0x09, Y7, Y4
-	VPSRLD       $0x09, Y3, Y3
-	VORPS        c3f8000003f800000<>+0(SB), Y4, Y4
-	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y4, Y4
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y3, Y3
+	VBROADCASTSD 112(SP), Y6
+	VXORPD       Y6, Y4, Y4
+	VXORPD       Y6, Y5, Y5
+	VPSLLQ       $0x20, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VXORPD       Y4, Y8, Y4
+	VXORPD       Y5, Y3, Y3
 	VPSRLD       $0x09, Y1, Y1
 	VPSRLD       $0x09, Y2, Y2
 	VORPS        c3f8000003f800000<>+0(SB), Y1, Y1
 	VORPS        c3f8000003f800000<>+0(SB), Y2, Y2
 	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y1, Y1
 	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y2, Y2
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y1, 64(AX)
-	VMOVUPS      Y3, 32(AX)
-	VMOVUPS      Y2, 96(AX)
+	VPSRLD       $0x09, Y4, Y4
+	VPSRLD       $0x09, Y3, Y3
+	VORPS        c3f8000003f800000<>+0(SB), Y4, Y4
+	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
+	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y4, Y4
+	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y3, Y3
+	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y4, 64(AX)
+	VMOVUPS      Y2, 32(AX)
+	VMOVUPS      Y3, 96(AX)
 	ADDQ         $+128, AX
 	SUBQ         $+128, CX
 	CMPQ         CX, $+128
@@ -13167,7 +13169,7 @@ loop2:
 skip1:
 	CMPQ         CX, $+0
 	JLE          skip3
-	LEAQ         176(SP), DX
+	LEAQ         128(SP), DX
 	VMOVAPD      Y0, Y1
 	VPADDQ       c0000000000000004<>+0(SB), Y0, Y0
 	VMOVAPD      Y0, Y2
@@ -13186,7 +13188,7 @@ skip1:
 	VXORPD       Y6, Y4, Y4
 	VPSHUFD      $0xb1, Y1, Y6
 	VPSHUFD      $0xb1, Y2, Y7
-	VBROADCASTSD 88(SP), Y8
+	VBROADCASTSD 64(SP), Y8
 	VXORPD       Y8, Y5, Y5
 	VXORPD       Y5, Y6, Y6
 	VXORPD       Y5, Y7, Y5
@@ -13202,7 +13204,7 @@ skip1:
 	VXORPD       Y0, Y8, Y0
 	VPSHUFD      $0xb1, Y3, Y8
 	VPSHUFD      $0xb1, Y4, Y9
-	VBROADCASTSD 96(SP), Y10
+	VBROADCASTSD 72(SP), Y10
 	VXORPD       Y10, Y1, Y1
 	VXORPD       Y10, Y2, Y2
 	VXORPD       Y1, Y8, Y1
@@ -13220,7 +13222,7 @@ skip1:
 	VXORPD       Y5, Y9, Y5
 	VPSHUFD      $0xb1, Y7, Y8
 	VPSHUFD      $0xb1, Y0, Y9
-	VBROADCASTSD 104(SP), Y10
+	VBROADCASTSD 80(SP), Y10
 	VXORPD       Y10, Y3, Y3
 	VXORPD       Y10, Y4, Y4
 	VXORPD       Y3, Y8, Y3
@@ -13238,7 +13240,7 @@ skip1:
 	VXORPD       Y2, Y9, Y2
 	VPSHUFD      $0xb1, Y6, Y8
 	VPSHUFD      $0xb1, Y5, Y9
-	VBROADCASTSD 112(SP), Y10
+	VBROADCASTSD 88(SP), Y10
 	VXORPD       Y10, Y7, Y7
 	VXORPD       Y10, Y0, Y0
 	VXORPD       Y7, Y8, Y7
@@ -13256,7 +13258,7 @@ skip1:
 	VXORPD       Y4, Y9, Y4
 	VPSHUFD      $0xb1, Y1, Y8
 	VPSHUFD      $0xb1, Y2, Y9
-	VBROADCASTSD 120(SP), Y10
+	VBROADCASTSD 96(SP), Y10
 	VXORPD       Y10, Y6, Y6
 	VXORPD       Y10, Y5, Y5
 	VXORPD       Y6, Y8, Y6
@@ -13274,7 +13276,7 @@ skip1:
 	VXORPD       Y0, Y9, Y0
 	VPSHUFD      $0xb1, Y3, Y8
 	VPSHUFD      $0xb1, Y4, Y9
-	VBROADCASTSD 128(SP), Y10
+	VBROADCASTSD 104(SP), Y10
 	VXORPD       Y10, Y1, Y1
 	VXORPD       Y10, Y2, Y2
 	VXORPD       Y1, Y8, Y1
@@ -13283,90 +13285,36 @@ skip1:
 	VPMULUDQ     c00000000d2511f53<>+0(SB), Y0, Y0
 	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y1, Y1
 	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y2, Y2
-	VPSHUFD      $0xb1, Y1, Y8
-	VPSHUFD      $0xb1, Y2, Y9
-	VBROADCASTSD 56(SP), Y10
-	VXORPD       Y10, Y6, Y6
-	VXORPD       Y10, Y5, Y5
-	VXORPD       Y6, Y8, Y6
-	VXORPD       Y5, Y9, Y5
-	VPSHUFD      $0xb1, Y7, Y8
-	VPSHUFD      $0xb1, Y0, Y9
-	VBROADCASTSD 136(SP), Y10
-	VXORPD       Y10, Y3, Y3
-	VXORPD       Y10, Y4, Y4
-	VXORPD       Y3, Y8, Y3
-	VXORPD       Y4, Y9, Y4
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y6, Y6
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y5, Y5
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y3, Y3
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y4, Y4
-	VPSHUFD      $0xb1, Y3, Y8
-	VPSHUFD      $0xb1, Y4, Y9
-	VBROADCASTSD 64(SP), Y10
-	VXORPD       Y10, Y1, Y1
-	VXORPD       Y10, Y2, Y2
-	VXORPD       Y1, Y8, Y1
-	VXORPD       Y2, Y9, Y2
-	VPSHUFD      $0xb1, Y6, Y8
-	VPSHUFD      $0xb1, Y5, Y9
-	VBROADCASTSD 144(SP), Y10
-	VXORPD       Y10, Y7, Y7
-	VXORPD       Y10, Y0, Y0
-	VXORPD       Y7, Y8, Y7
-	VXORPD       Y0, Y9, Y0
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y1, Y1
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y2, Y2
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y7, Y7
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y0, Y0
-	VPSHUFD      $0xb1, Y7, Y8
-	VPSHUFD      $0xb1, Y0, Y9
-	VBROADCASTSD 72(SP), Y10
-	VXORPD       Y10, Y3, Y3
-	VXORPD       Y10, Y4, Y4
-	VXORPD       Y3, Y8, Y3
-	VXORPD       Y4, Y9, Y4
-	VPSHUFD      $0xb1, Y1, Y8
-	VPSHUFD      $0xb1, Y2, Y9
-	VBROADCASTSD 152(SP), Y10
-	VXORPD       Y10, Y6, Y6
-	VXORPD       Y10, Y5, Y5
-	VXORPD       Y6, Y8, Y6
-	VXORPD       Y5, Y9, Y5
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y3, Y3
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y4, Y4
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y6, Y6
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y5, Y5
-	VBROADCASTSD 80(SP), Y8
-	VXORPD       Y8, Y7, Y7
-	VXORPD       Y8, Y0, Y0
-	VPSLLQ       $0x20, Y7, Y7
-	VPSLLQ       $0x20, Y0, Y0
-	VXORPD       Y7, Y6, Y6
-	VXORPD       Y0, Y5, Y0
-	VBROADCASTSD 160(SP), Y5
-	VXORPD       Y5, Y1, Y1
+	VBROADCASTSD 56(SP), Y8
+	VXORPD       Y8, Y6, Y6
+	VXORPD       Y8, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPSLLQ       $0x20, Y5, Y5
+	VXORPD       Y6, Y1, Y1
 	VXORPD       Y5, Y2, Y2
-	VPSLLQ       $0x20, Y1, Y1
-	VPSLLQ       $0x20, Y2, Y2
-	VXORPD       Y1, Y3, Y1
-	VXORPD       Y2, Y4, Y2
-	VPSRLD       $0x09, Y6, Y3
-	VPSRLD       $0x09, Y0, Y0
-	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
-	VORPS        c3f8000003f800000<>+0(SB), Y0, Y0
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y3, Y3
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y0, Y0
+	VBROADCASTSD 112(SP), Y5
+	VXORPD       Y5, Y3, Y3
+	VXORPD       Y5, Y4, Y4
+	VPSLLQ       $0x20, Y3, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VXORPD       Y3, Y7, Y3
+	VXORPD       Y4, Y0, Y0
 	VPSRLD       $0x09, Y1, Y1
 	VPSRLD       $0x09, Y2, Y2
 	VORPS        c3f8000003f800000<>+0(SB), Y1, Y1
 	VORPS        c3f8000003f800000<>+0(SB), Y2, Y2
 	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y1, Y1
 	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y2, Y2
-	VMOVUPS      Y3, (DX)
-	VMOVUPS      Y1, 64(DX)
-	VMOVUPS      Y0, 32(DX)
-	VMOVUPS      Y2, 96(DX)
+	VPSRLD       $0x09, Y3, Y3
+	VPSRLD       $0x09, Y0, Y0
+	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
+	VORPS        c3f8000003f800000<>+0(SB), Y0, Y0
+	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y3, Y3
+	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y0, Y0
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y3, 64(DX)
+	VMOVUPS      Y2, 32(DX)
+	VMOVUPS      Y0, 96(DX)
 	SHRQ         $0x02, CX
 	MOVQ         CX, BX
 	SHLQ         $0x02, BX
@@ -13434,7 +13382,7 @@ GLOBL c3f7fffff3f7fffff<>(SB), RODATA|NOPTR, $32
 
 // func normalAVX2F32(dst []float32, key uint64, sequence uint64, counter uint64, scale float32)
 // Requires: AVX, SSE
-TEXT ·normalAVX2F32(SB), NOSPLIT, $304-52
+TEXT ·normalAVX2F32(SB), NOSPLIT, $256-52
 	MOVSS        scale+48(FP), X0
 	VBROADCASTSS X0, Y0
 	MOVQ         sequence+32(FP), AX
@@ -13455,13 +13403,13 @@ TEXT ·normalAVX2F32(SB), NOSPLIT, $304-52
 	ADDL         $0x9e3779b9, CX
 	MOVQ         CX, 56(SP)
 	ADDL         $0x9e3779b9, CX
-	MOVQ         CX, 64(SP)
-	ADDL         $0x9e3779b9, CX
-	MOVQ         CX, 72(SP)
-	ADDL         $0x9e3779b9, CX
-	MOVQ         CX, 80(SP)
-	ADDL         $0x9e3779b9, CX
 	SHRQ         $0x20, AX
+	MOVQ         AX, 64(SP)
+	ADDL         $0xbb67ae85, AX
+	MOVQ         AX, 72(SP)
+	ADDL         $0xbb67ae85, AX
+	MOVQ         AX, 80(SP)
+	ADDL         $0xbb67ae85, AX
 	MOVQ         AX, 88(SP)
 	ADDL         $0xbb67ae85, AX
 	MOVQ         AX, 96(SP)
@@ -13470,23 +13418,15 @@ TEXT ·normalAVX2F32(SB), NOSPLIT, $304-52
 	ADDL         $0xbb67ae85, AX
 	MOVQ         AX, 112(SP)
 	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 120(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 128(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 136(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 144(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 152(SP)
-	ADDL         $0xbb67ae85, AX
-	MOVQ         AX, 160(SP)
-	ADDL         $0xbb67ae85, AX
 	VMOVUPD      lanes<>+0(SB), Y1
 	MOVQ         counter+40(FP), AX
-	MOVQ         AX, 168(SP)
-	VBROADCASTSD 168(SP), Y2
+	MOVQ         AX, 120(SP)
+	VBROADCASTSD 120(SP), Y2
 	VPADDQ       Y1, Y2, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), AX
+	MOVQ         AX, CX
+	SHLQ         $0x02, CX
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         dst_len+8(FP), CX
 	SHLQ         $0x02, CX
@@ -13512,7 +13452,7 @@ loop2:
 	VXORPD       Y8, Y6, Y6
 	VPSHUFD      $0xb1, Y2, Y8
 	VPSHUFD      $0xb1, Y3, Y9
-	VBROADCASTSD 88(SP), Y10
+	VBROADCASTSD 64(SP), Y10
 	VXORPD       Y10, Y7, Y7
 	VXORPD       Y7, Y8, Y8
 	VXORPD       Y7, Y9, Y7
@@ -13528,7 +13468,7 @@ loop2:
 	VXORPD       Y4, Y10, Y4
 	VPSHUFD      $0xb1, Y5, Y10
 	VPSHUFD      $0xb1, Y6, Y11
-	VBROADCASTSD 96(SP), Y12
+	VBROADCASTSD 72(SP), Y12
 	VXORPD       Y12, Y2, Y2
 	VXORPD       Y12, Y3, Y3
 	VXORPD       Y2, Y10, Y2
@@ -13546,7 +13486,7 @@ loop2:
 	VXORPD       Y7, Y11, Y7
 	VPSHUFD      $0xb1, Y9, Y10
 	VPSHUFD      $0xb1, Y4, Y11
-	VBROADCASTSD 104(SP), Y12
+	VBROADCASTSD 80(SP), Y12
 	VXORPD       Y12, Y5, Y5
 	VXORPD       Y12, Y6, Y6
 	VXORPD       Y5, Y10, Y5
@@ -13564,7 +13504,7 @@ loop2:
 	VXORPD       Y3, Y11, Y3
 	VPSHUFD      $0xb1, Y8, Y10
 	VPSHUFD      $0xb1, Y7, Y11
-	VBROADCASTSD 112(SP), Y12
+	VBROADCASTSD 88(SP), Y12
 	VXORPD       Y12, Y9, Y9
 	VXORPD       Y12, Y4, Y4
 	VXORPD       Y9, Y10, Y9
@@ -13582,7 +13522,7 @@ loop2:
 	VXORPD       Y6, Y11, Y6
 	VPSHUFD      $0xb1, Y2, Y10
 	VPSHUFD      $0xb1, Y3, Y11
-	VBROADCASTSD 120(SP), Y12
+	VBROADCASTSD 96(SP), Y12
 	VXORPD       Y12, Y8, Y8
 	VXORPD       Y12, Y7, Y7
 	VXORPD       Y8, Y10, Y8
@@ -13600,7 +13540,7 @@ loop2:
 	VXORPD       Y4, Y11, Y4
 	VPSHUFD      $0xb1, Y5, Y10
 	VPSHUFD      $0xb1, Y6, Y11
-	VBROADCASTSD 128(SP), Y12
+	VBROADCASTSD 104(SP), Y12
 	VXORPD       Y12, Y2, Y2
 	VXORPD       Y12, Y3, Y3
 	VXORPD       Y2, Y10, Y2
@@ -13609,92 +13549,59 @@ loop2:
 	VPMULUDQ     c00000000d2511f53<>+0(SB), Y4, Y4
 	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y2, Y2
 	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y3, Y3
-	VPSHUFD      $0xb1, Y2, Y10
-	VPSHUFD      $0xb1, Y3, Y11
-	VBROADCASTSD 56(SP), Y12
-	VXORPD       Y12, Y8, Y8
-	VXORPD       Y12, Y7, Y7
-	VXORPD       Y8, Y10, Y8
-	VXORPD       Y7, Y11, Y7
-	VPSHUFD      $0xb1, Y9, Y10
-	VPSHUFD      $0xb1, Y4, Y11
-	VBROADCASTSD 136(SP), Y12
-	VXORPD       Y12, Y5, Y5
-	VXORPD       Y12, Y6, Y6
-	VXORPD       Y5, Y10, Y5
-	VXORPD       Y6, Y11, Y6
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y8, Y8
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y7, Y7
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y5, Y5
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y6, Y6
-	VPSHUFD      $0xb1, Y5, Y10
-	VPSHUFD      $0xb1, Y6, Y11
-	VBROADCASTSD 64(SP), Y12
-	VXORPD       Y12, Y2, Y2
-	VXORPD       Y12, Y3, Y3
-	VXORPD       Y2, Y10, Y2
-	VXORPD       Y3, Y11, Y3
-	VPSHUFD      $0xb1, Y8, Y10
-	VPSHUFD      $0xb1, Y7, Y11
-	VBROADCASTSD 144(SP), Y12
-	VXORPD       Y12, Y9, Y9
-	VXORPD       Y12, Y4, Y4
-	VXORPD       Y9, Y10, Y9
-	VXORPD       Y4, Y11, Y4
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y2, Y2
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y3, Y3
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y9, Y9
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y4, Y4
-	VPSHUFD      $0xb1, Y9, Y10
-	VPSHUFD      $0xb1, Y4, Y11
-	VBROADCASTSD 72(SP), Y12
-	VXORPD       Y12, Y5, Y5
-	VXORPD       Y12, Y6, Y6
-	VXORPD       Y5, Y10, Y5
-	VXORPD       Y6, Y11, Y6
-	VPSHUFD      $0xb1, Y2, Y10
-	VPSHUFD      $0xb1, Y3, Y11
-	VBROADCASTSD 152(SP), Y12
-	VXORPD       Y12, Y8, Y8
-	VXORPD       Y12, Y7, Y7
-	VXORPD       Y8, Y10, Y8
-	VXORPD       Y7, Y11, Y7
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y5, Y5
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y6, Y6
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y8, Y8
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y7, Y7
-	VBROADCASTSD 80(SP), Y10
-	VXORPD       Y10, Y9, Y9
-	VXORPD       Y10, Y4, Y4
-	VPSLLQ       $0x20, Y9, Y9
-	VPSLLQ       $0x20, Y4, Y4
-	VXORPD       Y9, Y8, Y8
-	VXORPD       Y4, Y7, Y4
-	VBROADCASTSD 160(SP), Y7
-	VXORPD       Y7, Y2, Y2
+	VBROADCASTSD 56(SP), Y10
+	VXORPD       Y10, Y8, Y8
+	VXORPD       Y10, Y7, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPSLLQ       $0x20, Y7, Y7
+	VXORPD       Y8, Y2, Y2
 	VXORPD       Y7, Y3, Y3
-	VPSLLQ       $0x20, Y2, Y2
-	VPSLLQ       $0x20, Y3, Y3
-	VXORPD       Y2, Y5, Y2
-	VXORPD       Y3, Y6, Y3
-	VPSRLD       $0x09, Y8, Y5
-	VPSRLD       $0x09, Y4, Y4
-	VORPS        c3f8000003f800000<>+0(SB), Y5, Y5
-	VORPS        c3f8000003f800000<>+0(SB), Y4, Y4
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y5, Y5
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y4, Y4
-	VPADDD       c0040000000400000<>+0(SB), Y5, Y5
-	VPADDD       c0040000000400000<>+0(SB), Y4, Y4
-	VANDPS       c007fffff007fffff<>+0(SB), Y5, Y6
-	VANDPS       c007fffff007fffff<>+0(SB), Y4, Y7
+	VBROADCASTSD 112(SP), Y7
+	VXORPD       Y7, Y5, Y5
+	VXORPD       Y7, Y6, Y6
+	VPSLLQ       $0x20, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VXORPD       Y5, Y9, Y5
+	VXORPD       Y6, Y4, Y4
+	VPSRLD       $0x09, Y2, Y2
+	VPSRLD       $0x09, Y3, Y3
+	VORPS        c3f8000003f800000<>+0(SB), Y2, Y2
+	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
+	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y2, Y2
+	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y3, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y5, 64(AX)
+	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      Y4, 96(AX)
+	ADDQ         $+128, AX
+	SUBQ         $+128, CX
+	CMPQ         CX, $+128
+	JGE          loop2
+
+skip1:
+	MOVQ dst_base+0(FP), AX
+	MOVQ dst_len+8(FP), CX
+	SHLQ $0x02, CX
+	CMPQ CX, $+128
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (AX), Y2
+	VMOVUPS      32(AX), Y3
+	VMOVUPS      64(AX), Y4
+	VMOVUPS      96(AX), Y5
+	VPADDD       c0040000000400000<>+0(SB), Y2, Y2
+	VPADDD       c0040000000400000<>+0(SB), Y3, Y3
+	VANDPS       c007fffff007fffff<>+0(SB), Y2, Y6
+	VANDPS       c007fffff007fffff<>+0(SB), Y3, Y7
 	VPADDD       c3f4000003f400000<>+0(SB), Y6, Y6
 	VPADDD       c3f4000003f400000<>+0(SB), Y7, Y7
-	VPSRLD       $0x17, Y5, Y5
-	VPSRLD       $0x17, Y4, Y4
-	VORPS        c4b0000004b000000<>+0(SB), Y5, Y5
-	VORPS        c4b0000004b000000<>+0(SB), Y4, Y4
-	VSUBPS       c4b00007f4b00007f<>+0(SB), Y5, Y5
-	VSUBPS       c4b00007f4b00007f<>+0(SB), Y4, Y4
+	VPSRLD       $0x17, Y2, Y2
+	VPSRLD       $0x17, Y3, Y3
+	VORPS        c4b0000004b000000<>+0(SB), Y2, Y2
+	VORPS        c4b0000004b000000<>+0(SB), Y3, Y3
+	VSUBPS       c4b00007f4b00007f<>+0(SB), Y2, Y2
+	VSUBPS       c4b00007f4b00007f<>+0(SB), Y3, Y3
 	VSUBPS       c3f8000003f800000<>+0(SB), Y6, Y6
 	VSUBPS       c3f8000003f800000<>+0(SB), Y7, Y7
 	VBROADCASTSS c3f8000003f800000<>+0(SB), Y8
@@ -13715,71 +13622,92 @@ loop2:
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y9, Y11
 	VMULPS       Y10, Y6, Y6
 	VMULPS       Y11, Y7, Y7
-	VFMADD231PS  c3f3172183f317218<>+0(SB), Y5, Y6
-	VFMADD231PS  c3f3172183f317218<>+0(SB), Y4, Y7
-	VMULPS       cc0000000c0000000<>+0(SB), Y6, Y4
-	VMULPS       cc0000000c0000000<>+0(SB), Y7, Y5
-	VSQRTPS      Y4, Y4
-	VSQRTPS      Y5, Y5
-	VPSLLD       $0x1f, Y2, Y6
-	VPSLLD       $0x1f, Y3, Y7
-	VXORPS       Y0, Y6, Y6
-	VXORPS       Y0, Y7, Y7
-	VPSRLD       $0x09, Y2, Y2
-	VPSRLD       $0x09, Y3, Y3
-	VORPS        c3f8000003f800000<>+0(SB), Y2, Y2
-	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
-	VSUBPS       c3fc000003fc00000<>+0(SB), Y2, Y2
-	VSUBPS       c3fc000003fc00000<>+0(SB), Y3, Y3
-	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y8
-	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y2, Y8
-	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y2
-	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y3, Y2
-	VMULPS       Y8, Y8, Y3
-	VMULPS       Y2, Y2, Y9
-	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y10
-	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y11
-	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y3, Y10
-	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y9, Y11
-	VFMADD213PS  c3c0888273c088827<>+0(SB), Y3, Y10
-	VFMADD213PS  c3c0888273c088827<>+0(SB), Y9, Y11
-	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y3, Y10
-	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y9, Y11
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y10
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y9, Y11
-	VMULPS       Y10, Y8, Y8
-	VMULPS       Y11, Y2, Y2
-	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y10
-	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y11
-	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y3, Y10
-	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y9, Y11
-	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y3, Y10
-	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y9, Y11
-	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y3, Y10
-	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y9, Y11
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y3, Y10
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y9, Y11
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y10
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y9, Y11
-	VMULPS       Y6, Y4, Y3
-	VMULPS       Y7, Y5, Y4
-	VMULPS       Y10, Y3, Y5
-	VMULPS       Y11, Y4, Y6
-	VMULPS       Y8, Y3, Y3
-	VMULPS       Y2, Y4, Y2
-	VMOVUPS      Y5, (AX)
-	VMOVUPS      Y3, 64(AX)
-	VMOVUPS      Y6, 32(AX)
-	VMOVUPS      Y2, 96(AX)
+	VFMADD231PS  c3f3172183f317218<>+0(SB), Y2, Y6
+	VFMADD231PS  c3f3172183f317218<>+0(SB), Y3, Y7
+	VMULPS       cc0000000c0000000<>+0(SB), Y6, Y2
+	VMULPS       cc0000000c0000000<>+0(SB), Y7, Y3
+	VSQRTPS      Y2, Y2
+	VSQRTPS      Y3, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y4, 64(AX)
+	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      Y5, 96(AX)
 	ADDQ         $+128, AX
 	SUBQ         $+128, CX
 	CMPQ         CX, $+128
-	JGE          loop2
+	JGE          loop4
 
-skip1:
+skip3:
+	MOVQ dst_base+0(FP), AX
+	MOVQ dst_len+8(FP), CX
+	SHLQ $0x02, CX
+	CMPQ CX, $+128
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (AX), Y2
+	VMOVUPS      32(AX), Y3
+	VMOVUPS      64(AX), Y4
+	VMOVUPS      96(AX), Y5
+	VPSLLD       $0x1f, Y4, Y6
+	VPSLLD       $0x1f, Y5, Y7
+	VXORPS       Y0, Y6, Y6
+	VXORPS       Y0, Y7, Y7
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VPSRLD       $0x09, Y4, Y4
+	VPSRLD       $0x09, Y5, Y5
+	VORPS        c3f8000003f800000<>+0(SB), Y4, Y4
+	VORPS        c3f8000003f800000<>+0(SB), Y5, Y5
+	VSUBPS       c3fc000003fc00000<>+0(SB), Y4, Y4
+	VSUBPS       c3fc000003fc00000<>+0(SB), Y5, Y5
+	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y6
+	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y4, Y6
+	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y4
+	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y5, Y4
+	VMULPS       Y6, Y6, Y5
+	VMULPS       Y4, Y4, Y7
+	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y8
+	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y9
+	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y10
+	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y11
+	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y5, Y10
+	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y7, Y11
+	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y5, Y8
+	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y7, Y9
+	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y5, Y10
+	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y7, Y11
+	VFMADD213PS  c3c0888273c088827<>+0(SB), Y5, Y8
+	VFMADD213PS  c3c0888273c088827<>+0(SB), Y7, Y9
+	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y5, Y10
+	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y7, Y11
+	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y5, Y8
+	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y7, Y9
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y5, Y10
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y7, Y11
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y9
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y5, Y10
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y11
+	VMULPS       Y8, Y6, Y5
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y10, Y2, Y6
+	VMULPS       Y11, Y3, Y7
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y7, 32(AX)
+	VMOVUPS      Y3, 96(AX)
+	ADDQ         $+128, AX
+	SUBQ         $+128, CX
+	CMPQ         CX, $+128
+	JGE          loop6
+
+skip5:
 	CMPQ         CX, $+0
-	JLE          skip3
-	LEAQ         176(SP), DX
+	JLE          skip7
+	LEAQ         128(SP), DX
 	VMOVAPD      Y1, Y2
 	VPADDQ       c0000000000000004<>+0(SB), Y1, Y1
 	VMOVAPD      Y1, Y3
@@ -13798,7 +13726,7 @@ skip1:
 	VXORPD       Y7, Y5, Y5
 	VPSHUFD      $0xb1, Y2, Y7
 	VPSHUFD      $0xb1, Y3, Y8
-	VBROADCASTSD 88(SP), Y9
+	VBROADCASTSD 64(SP), Y9
 	VXORPD       Y9, Y6, Y6
 	VXORPD       Y6, Y7, Y7
 	VXORPD       Y6, Y8, Y6
@@ -13814,7 +13742,7 @@ skip1:
 	VXORPD       Y1, Y9, Y1
 	VPSHUFD      $0xb1, Y4, Y9
 	VPSHUFD      $0xb1, Y5, Y10
-	VBROADCASTSD 96(SP), Y11
+	VBROADCASTSD 72(SP), Y11
 	VXORPD       Y11, Y2, Y2
 	VXORPD       Y11, Y3, Y3
 	VXORPD       Y2, Y9, Y2
@@ -13832,7 +13760,7 @@ skip1:
 	VXORPD       Y6, Y10, Y6
 	VPSHUFD      $0xb1, Y8, Y9
 	VPSHUFD      $0xb1, Y1, Y10
-	VBROADCASTSD 104(SP), Y11
+	VBROADCASTSD 80(SP), Y11
 	VXORPD       Y11, Y4, Y4
 	VXORPD       Y11, Y5, Y5
 	VXORPD       Y4, Y9, Y4
@@ -13850,7 +13778,7 @@ skip1:
 	VXORPD       Y3, Y10, Y3
 	VPSHUFD      $0xb1, Y7, Y9
 	VPSHUFD      $0xb1, Y6, Y10
-	VBROADCASTSD 112(SP), Y11
+	VBROADCASTSD 88(SP), Y11
 	VXORPD       Y11, Y8, Y8
 	VXORPD       Y11, Y1, Y1
 	VXORPD       Y8, Y9, Y8
@@ -13868,7 +13796,7 @@ skip1:
 	VXORPD       Y5, Y10, Y5
 	VPSHUFD      $0xb1, Y2, Y9
 	VPSHUFD      $0xb1, Y3, Y10
-	VBROADCASTSD 120(SP), Y11
+	VBROADCASTSD 96(SP), Y11
 	VXORPD       Y11, Y7, Y7
 	VXORPD       Y11, Y6, Y6
 	VXORPD       Y7, Y9, Y7
@@ -13886,7 +13814,7 @@ skip1:
 	VXORPD       Y1, Y10, Y1
 	VPSHUFD      $0xb1, Y4, Y9
 	VPSHUFD      $0xb1, Y5, Y10
-	VBROADCASTSD 128(SP), Y11
+	VBROADCASTSD 104(SP), Y11
 	VXORPD       Y11, Y2, Y2
 	VXORPD       Y11, Y3, Y3
 	VXORPD       Y2, Y9, Y2
@@ -13895,92 +13823,46 @@ skip1:
 	VPMULUDQ     c00000000d2511f53<>+0(SB), Y1, Y1
 	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y2, Y2
 	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y3, Y3
-	VPSHUFD      $0xb1, Y2, Y9
-	VPSHUFD      $0xb1, Y3, Y10
-	VBROADCASTSD 56(SP), Y11
-	VXORPD       Y11, Y7, Y7
-	VXORPD       Y11, Y6, Y6
-	VXORPD       Y7, Y9, Y7
-	VXORPD       Y6, Y10, Y6
-	VPSHUFD      $0xb1, Y8, Y9
-	VPSHUFD      $0xb1, Y1, Y10
-	VBROADCASTSD 136(SP), Y11
-	VXORPD       Y11, Y4, Y4
-	VXORPD       Y11, Y5, Y5
-	VXORPD       Y4, Y9, Y4
-	VXORPD       Y5, Y10, Y5
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y7, Y7
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y6, Y6
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y4, Y4
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y5, Y5
-	VPSHUFD      $0xb1, Y4, Y9
-	VPSHUFD      $0xb1, Y5, Y10
-	VBROADCASTSD 64(SP), Y11
-	VXORPD       Y11, Y2, Y2
-	VXORPD       Y11, Y3, Y3
-	VXORPD       Y2, Y9, Y2
-	VXORPD       Y3, Y10, Y3
-	VPSHUFD      $0xb1, Y7, Y9
-	VPSHUFD      $0xb1, Y6, Y10
-	VBROADCASTSD 144(SP), Y11
-	VXORPD       Y11, Y8, Y8
-	VXORPD       Y11, Y1, Y1
-	VXORPD       Y8, Y9, Y8
-	VXORPD       Y1, Y10, Y1
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y2, Y2
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y3, Y3
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y8, Y8
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y1, Y1
-	VPSHUFD      $0xb1, Y8, Y9
-	VPSHUFD      $0xb1, Y1, Y10
-	VBROADCASTSD 72(SP), Y11
-	VXORPD       Y11, Y4, Y4
-	VXORPD       Y11, Y5, Y5
-	VXORPD       Y4, Y9, Y4
-	VXORPD       Y5, Y10, Y5
-	VPSHUFD      $0xb1, Y2, Y9
-	VPSHUFD      $0xb1, Y3, Y10
-	VBROADCASTSD 152(SP), Y11
-	VXORPD       Y11, Y7, Y7
-	VXORPD       Y11, Y6, Y6
-	VXORPD       Y7, Y9, Y7
-	VXORPD       Y6, Y10, Y6
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y4, Y4
-	VPMULUDQ     c00000000d2511f53<>+0(SB), Y5, Y5
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y7, Y7
-	VPMULUDQ     c00000000cd9e8d57<>+0(SB), Y6, Y6
-	VBROADCASTSD 80(SP), Y9
-	VXORPD       Y9, Y8, Y8
-	VXORPD       Y9, Y1, Y1
-	VPSLLQ       $0x20, Y8, Y8
-	VPSLLQ       $0x20, Y1, Y1
-	VXORPD       Y8, Y7, Y7
-	VXORPD       Y1, Y6, Y1
-	VBROADCASTSD 160(SP), Y6
-	VXORPD       Y6, Y2, Y2
+	VBROADCASTSD 56(SP), Y9
+	VXORPD       Y9, Y7, Y7
+	VXORPD       Y9, Y6, Y6
+	VPSLLQ       $0x20, Y7, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VXORPD       Y7, Y2, Y2
 	VXORPD       Y6, Y3, Y3
-	VPSLLQ       $0x20, Y2, Y2
-	VPSLLQ       $0x20, Y3, Y3
-	VXORPD       Y2, Y4, Y2
-	VXORPD       Y3, Y5, Y3
-	VPSRLD       $0x09, Y7, Y4
-	VPSRLD       $0x09, Y1, Y1
-	VORPS        c3f8000003f800000<>+0(SB), Y4, Y4
-	VORPS        c3f8000003f800000<>+0(SB), Y1, Y1
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y4, Y4
-	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y1, Y1
-	VPADDD       c0040000000400000<>+0(SB), Y4, Y4
+	VBROADCASTSD 112(SP), Y6
+	VXORPD       Y6, Y4, Y4
+	VXORPD       Y6, Y5, Y5
+	VPSLLQ       $0x20, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VXORPD       Y4, Y8, Y4
+	VXORPD       Y5, Y1, Y1
+	VPSRLD       $0x09, Y2, Y2
+	VPSRLD       $0x09, Y3, Y3
+	VORPS        c3f8000003f800000<>+0(SB), Y2, Y2
+	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
+	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y2, Y2
+	VSUBPS       c3f7fffff3f7fffff<>+0(SB), Y3, Y3
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y4, 64(DX)
+	VMOVUPS      Y3, 32(DX)
+	VMOVUPS      Y1, 96(DX)
+	VMOVUPS      (DX), Y1
+	VMOVUPS      32(DX), Y2
+	VMOVUPS      64(DX), Y3
+	VMOVUPS      96(DX), Y4
 	VPADDD       c0040000000400000<>+0(SB), Y1, Y1
-	VANDPS       c007fffff007fffff<>+0(SB), Y4, Y5
-	VANDPS       c007fffff007fffff<>+0(SB), Y1, Y6
+	VPADDD       c0040000000400000<>+0(SB), Y2, Y2
+	VANDPS       c007fffff007fffff<>+0(SB), Y1, Y5
+	VANDPS       c007fffff007fffff<>+0(SB), Y2, Y6
 	VPADDD       c3f4000003f400000<>+0(SB), Y5, Y5
 	VPADDD       c3f4000003f400000<>+0(SB), Y6, Y6
-	VPSRLD       $0x17, Y4, Y4
 	VPSRLD       $0x17, Y1, Y1
-	VORPS        c4b0000004b000000<>+0(SB), Y4, Y4
+	VPSRLD       $0x17, Y2, Y2
 	VORPS        c4b0000004b000000<>+0(SB), Y1, Y1
-	VSUBPS       c4b00007f4b00007f<>+0(SB), Y4, Y4
+	VORPS        c4b0000004b000000<>+0(SB), Y2, Y2
 	VSUBPS       c4b00007f4b00007f<>+0(SB), Y1, Y1
+	VSUBPS       c4b00007f4b00007f<>+0(SB), Y2, Y2
 	VSUBPS       c3f8000003f800000<>+0(SB), Y5, Y5
 	VSUBPS       c3f8000003f800000<>+0(SB), Y6, Y6
 	VBROADCASTSS c3f8000003f800000<>+0(SB), Y7
@@ -14001,61 +13883,69 @@ skip1:
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y8, Y10
 	VMULPS       Y9, Y5, Y5
 	VMULPS       Y10, Y6, Y6
-	VFMADD231PS  c3f3172183f317218<>+0(SB), Y4, Y5
-	VFMADD231PS  c3f3172183f317218<>+0(SB), Y1, Y6
+	VFMADD231PS  c3f3172183f317218<>+0(SB), Y1, Y5
+	VFMADD231PS  c3f3172183f317218<>+0(SB), Y2, Y6
 	VMULPS       cc0000000c0000000<>+0(SB), Y5, Y1
-	VMULPS       cc0000000c0000000<>+0(SB), Y6, Y4
+	VMULPS       cc0000000c0000000<>+0(SB), Y6, Y2
 	VSQRTPS      Y1, Y1
-	VSQRTPS      Y4, Y4
-	VPSLLD       $0x1f, Y2, Y5
-	VPSLLD       $0x1f, Y3, Y6
+	VSQRTPS      Y2, Y2
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y3, 64(DX)
+	VMOVUPS      Y2, 32(DX)
+	VMOVUPS      Y4, 96(DX)
+	VMOVUPS      (DX), Y1
+	VMOVUPS      32(DX), Y2
+	VMOVUPS      64(DX), Y3
+	VMOVUPS      96(DX), Y4
+	VPSLLD       $0x1f, Y3, Y5
+	VPSLLD       $0x1f, Y4, Y6
 	VXORPS       Y0, Y5, Y5
 	VXORPS       Y0, Y6, Y0
-	VPSRLD       $0x09, Y2, Y2
-	VPSRLD       $0x09, Y3, Y3
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y0, Y2, Y0
+	VPSRLD       $0x09, Y3, Y2
+	VPSRLD       $0x09, Y4, Y3
 	VORPS        c3f8000003f800000<>+0(SB), Y2, Y2
 	VORPS        c3f8000003f800000<>+0(SB), Y3, Y3
 	VSUBPS       c3fc000003fc00000<>+0(SB), Y2, Y2
 	VSUBPS       c3fc000003fc00000<>+0(SB), Y3, Y3
-	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y6
-	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y2, Y6
+	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y4
+	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y2, Y4
 	VBROADCASTSS c34490fdb34490fdb<>+0(SB), Y2
 	VFMADD231PS  c40490fdb40490fdb<>+0(SB), Y3, Y2
-	VMULPS       Y6, Y6, Y3
-	VMULPS       Y2, Y2, Y7
-	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y8
-	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y9
-	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y3, Y8
-	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y7, Y9
-	VFMADD213PS  c3c0888273c088827<>+0(SB), Y3, Y8
-	VFMADD213PS  c3c0888273c088827<>+0(SB), Y7, Y9
-	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y3, Y8
-	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y7, Y9
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y8
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y9
-	VMULPS       Y8, Y6, Y6
-	VMULPS       Y9, Y2, Y2
+	VMULPS       Y4, Y4, Y3
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y6
+	VBROADCASTSS c3630d1c93630d1c9<>+0(SB), Y7
 	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y8
 	VBROADCASTSS cb48d2f9db48d2f9d<>+0(SB), Y9
 	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y3, Y8
-	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y7, Y9
+	VFMADD213PS  c37cfd30d37cfd30d<>+0(SB), Y5, Y9
+	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y3, Y6
+	VFMADD213PS  cb94fdb52b94fdb52<>+0(SB), Y5, Y7
 	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y3, Y8
-	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y7, Y9
+	VFMADD213PS  cbab60a95bab60a95<>+0(SB), Y5, Y9
+	VFMADD213PS  c3c0888273c088827<>+0(SB), Y3, Y6
+	VFMADD213PS  c3c0888273c088827<>+0(SB), Y5, Y7
 	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y3, Y8
-	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y7, Y9
+	VFMADD213PS  c3d2aaaa93d2aaaa9<>+0(SB), Y5, Y9
+	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y3, Y6
+	VFMADD213PS  cbe2aaaaabe2aaaaa<>+0(SB), Y5, Y7
 	VFMADD213PS  cbf000000bf000000<>+0(SB), Y3, Y8
-	VFMADD213PS  cbf000000bf000000<>+0(SB), Y7, Y9
+	VFMADD213PS  cbf000000bf000000<>+0(SB), Y5, Y9
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y6
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y5, Y7
 	VFMADD213PS  c3f8000003f800000<>+0(SB), Y3, Y8
-	VFMADD213PS  c3f8000003f800000<>+0(SB), Y7, Y9
-	VMULPS       Y5, Y1, Y1
-	VMULPS       Y0, Y4, Y0
-	VMULPS       Y8, Y1, Y3
-	VMULPS       Y9, Y0, Y4
-	VMULPS       Y6, Y1, Y1
+	VFMADD213PS  c3f8000003f800000<>+0(SB), Y5, Y9
+	VMULPS       Y6, Y4, Y3
+	VMULPS       Y7, Y2, Y2
+	VMULPS       Y8, Y1, Y4
+	VMULPS       Y9, Y0, Y5
+	VMULPS       Y3, Y1, Y1
 	VMULPS       Y2, Y0, Y0
-	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y4, (DX)
 	VMOVUPS      Y1, 64(DX)
-	VMOVUPS      Y4, 32(DX)
+	VMOVUPS      Y5, 32(DX)
 	VMOVUPS      Y0, 96(DX)
 	SHRQ         $0x02, CX
 	MOVQ         CX, BX
@@ -14068,23 +13958,23 @@ skip1:
 	ANDQ         $-32, CX
 	MOVQ         $+0, SI
 	CMPQ         SI, CX
-	JGE          skip4
+	JGE          skip8
 
-loop5:
+loop9:
 	VMOVUPS (DX)(SI*1), Y1
 	VMOVUPS Y1, (AX)(SI*1)
 	ADDQ    $+32, SI
 	CMPQ    SI, CX
-	JLT     loop5
+	JLT     loop9
 
-skip4:
+skip8:
 	CMPQ       SI, BX
-	JGE        skip6
+	JGE        skip10
 	VMOVUPS    (DX)(SI*1), Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-skip6:
-skip3:
+skip10:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -14118,24 +14008,6 @@ DATA c3630d1c93630d1c9<>+16(SB)/8, $0x3630d1c93630d1c9
 DATA c3630d1c93630d1c9<>+24(SB)/8, $0x3630d1c93630d1c9
 GLOBL c3630d1c93630d1c9<>(SB), RODATA|NOPTR, $32
 
-DATA cb94fdb52b94fdb52<>+0(SB)/8, $0xb94fdb52b94fdb52
-DATA cb94fdb52b94fdb52<>+8(SB)/8, $0xb94fdb52b94fdb52
-DATA cb94fdb52b94fdb52<>+16(SB)/8, $0xb94fdb52b94fdb52
-DATA cb94fdb52b94fdb52<>+24(SB)/8, $0xb94fdb52b94fdb52
-GLOBL cb94fdb52b94fdb52<>(SB), RODATA|NOPTR, $32
-
-DATA c3c0888273c088827<>+0(SB)/8, $0x3c0888273c088827
-DATA c3c0888273c088827<>+8(SB)/8, $0x3c0888273c088827
-DATA c3c0888273c088827<>+16(SB)/8, $0x3c0888273c088827
-DATA c3c0888273c088827<>+24(SB)/8, $0x3c0888273c088827
-GLOBL c3c0888273c088827<>(SB), RODATA|NOPTR, $32
-
-DATA cbe2aaaaabe2aaaaa<>+0(SB)/8, $0xbe2aaaaabe2aaaaa
-DATA cbe2aaaaabe2aaaaa<>+8(SB)/8, $0xbe2aaaaabe2aaaaa
-DATA cbe2aaaaabe2aaaaa<>+16(SB)/8, $0xbe2aaaaabe2aaaaa
-DATA cbe2aaaaabe2aaaaa<>+24(SB)/8, $0xbe2aaaaabe2aaaaa
-GLOBL cbe2aaaaabe2aaaaa<>(SB), RODATA|NOPTR, $32
-
 DATA cb48d2f9db48d2f9d<>+0(SB)/8, $0xb48d2f9db48d2f9d
 DATA cb48d2f9db48d2f9d<>+8(SB)/8, $0xb48d2f9db48d2f9d
 DATA cb48d2f9db48d2f9d<>+16(SB)/8, $0xb48d2f9db48d2f9d
@@ -14148,14 +14020,32 @@ DATA c37cfd30d37cfd30d<>+16(SB)/8, $0x37cfd30d37cfd30d
 DATA c37cfd30d37cfd30d<>+24(SB)/8, $0x37cfd30d37cfd30d
 GLOBL c37cfd30d37cfd30d<>(SB), RODATA|NOPTR, $32
 
+DATA cb94fdb52b94fdb52<>+0(SB)/8, $0xb94fdb52b94fdb52
+DATA cb94fdb52b94fdb52<>+8(SB)/8, $0xb94fdb52b94fdb52
+DATA cb94fdb52b94fdb52<>+16(SB)/8, $0xb94fdb52b94fdb52
+DATA cb94fdb52b94fdb52<>+24(SB)/8, $0xb94fdb52b94fdb52
+GLOBL cb94fdb52b94fdb52<>(SB), RODATA|NOPTR, $32
+
 DATA cbab60a95bab60a95<>+0(SB)/8, $0xbab60a95bab60a95
 DATA cbab60a95bab60a95<>+8(SB)/8, $0xbab60a95bab60a95
 DATA cbab60a95bab60a95<>+16(SB)/8, $0xbab60a95bab60a95
 DATA cbab60a95bab60a95<>+24(SB)/8, $0xbab60a95bab60a95
 GLOBL cbab60a95bab60a95<>(SB), RODATA|NOPTR, $32
 
+DATA c3c0888273c088827<>+0(SB)/8, $0x3c0888273c088827
+DATA c3c0888273c088827<>+8(SB)/8, $0x3c0888273c088827
+DATA c3c0888273c088827<>+16(SB)/8, $0x3c0888273c088827
+DATA c3c0888273c088827<>+24(SB)/8, $0x3c0888273c088827
+GLOBL c3c0888273c088827<>(SB), RODATA|NOPTR, $32
+
 DATA c3d2aaaa93d2aaaa9<>+0(SB)/8, $0x3d2aaaa93d2aaaa9
 DATA c3d2aaaa93d2aaaa9<>+8(SB)/8, $0x3d2aaaa93d2aaaa9
 DATA c3d2aaaa93d2aaaa9<>+16(SB)/8, $0x3d2aaaa93d2aaaa9
 DATA c3d2aaaa93d2aaaa9<>+24(SB)/8, $0x3d2aaaa93d2aaaa9
 GLOBL c3d2aaaa93d2aaaa9<>(SB), RODATA|NOPTR, $32
+
+DATA cbe2aaaaabe2aaaaa<>+0(SB)/8, $0xbe2aaaaabe2aaaaa
+DATA cbe2aaaaabe2aaaaa<>+8(SB)/8, $0xbe2aaaaabe2aaaaa
+DATA cbe2aaaaabe2aaaaa<>+16(SB)/8, $0xbe2aaaaabe2aaaaa
+DATA cbe2aaaaabe2aaaaa<>+24(SB)/8, $0xbe2aaaaabe2aaaaa
+GLOBL cbe2aaaaabe2aaaaa<>(SB), RODATA|NOPTR, $32

@@ -58,6 +58,8 @@ type Set[T Float] struct {
 	RowDot Func[T]
 	// RowSum adds the sum over c of A[r, c] to Dst[r, 0]. A has ColStride 1.
 	RowSum Func[T]
+	// RowMax raises Dst[r, 0] to 0 and to every A[r, c] that is not NaN. A has ColStride 1.
+	RowMax Func[T]
 	// Transpose sets Dst[c, r] = A[r, c] for r < Rows and c < Cols. Both have ColStride 1.
 	Transpose Func[T]
 

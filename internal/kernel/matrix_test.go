@@ -45,6 +45,7 @@ func testMatrices[T Float](t *testing.T, k *Set[T]) {
 
 		c.A = matrix(rows, cols).View
 		requireTwin(t, "Dots", k.Dots, dots[T], c, eitherWay(rows, depth), false)
+		requireTwin(t, "RowMax", k.RowMax, rowMax[T], c, matrix(rows, 1), false)
 		requireTwin(t, "RowSum", k.RowSum, rowSum[T], c, matrix(rows, 1), false)
 		requireTwin(t, "Transpose", k.Transpose, transpose[T], c, matrix(cols, rows), false)
 		c.B = newGuarded(rows, cols, rng.IntN(2)*cols, 1, draw).View

@@ -58,6 +58,18 @@ func rowSum[T Float](c *Call[T]) {
 	}
 }
 
+func rowMax[T Float](c *Call[T]) {
+	for r := range c.Rows {
+		most := max(*c.Dst.at(r, 0), 0)
+		for _, x := range c.A.row(r, c.Cols) {
+			if x > most {
+				most = x
+			}
+		}
+		*c.Dst.at(r, 0) = most
+	}
+}
+
 func transpose[T Float](c *Call[T]) {
 	for r := range c.Rows {
 		for i, x := range c.A.row(r, c.Cols) {

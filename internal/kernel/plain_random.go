@@ -5,13 +5,16 @@ import "math"
 // CounterBytes is how many bytes of random numbers one Philox counter yields.
 const CounterBytes = 16
 
-// Philox is Philox4x32-10 of Salmon, Moraes, Dror and Shaw (2011). The words of its counter are the
+// PhiloxRounds is the number at which its authors found that Philox4x32 passes all of TestU01's BigCrush.
+const PhiloxRounds = 7
+
+// Philox is Philox4x32-7 of Salmon, Moraes, Dror and Shaw (2011). The words of its counter are the
 // low and high halves of counter and then of sequence. The words of its result are the high and low
 // halves of u and then of v, which is how the last round's products leave them.
 func Philox(key, sequence, counter uint64) (u, v uint64) {
 	x0, x1, x2, x3 := uint32(counter), uint32(counter>>32), uint32(sequence), uint32(sequence>>32)
 	k0, k1 := uint32(key), uint32(key>>32)
-	for range 10 {
+	for range PhiloxRounds {
 		p0, p1 := 0xD2511F53*uint64(x0), 0xCD9E8D57*uint64(x2)
 		x0, x1, x2, x3 = uint32(p1>>32)^x1^k0, uint32(p1), uint32(p0>>32)^x3^k1, uint32(p0)
 		k0, k1 = k0+0x9E3779B9, k1+0xBB67AE85

@@ -2,13 +2,13 @@ package kernel
 
 import "testing"
 
-// The known-answer vectors of the Random123 library for philox4x32 with 10 rounds.
+// The known-answer vectors of the Random123 library for philox4x32 with 7 rounds.
 func TestPhilox(t *testing.T) {
 	const ones = 1<<64 - 1
 	for _, c := range []struct{ key, sequence, counter, u, v uint64 }{
-		{0, 0, 0, 0x6627e8d5_e169c58d, 0xbc57ac4c_9b00dbd8},
-		{ones, ones, ones, 0x408f276d_41c83b0e, 0xa20bc7c6_6d5451fd},
-		{0x299f31d0_a4093822, 0x03707344_13198a2e, 0x85a308d3_243f6a88, 0xd16cfe09_94fdcceb, 0x5001e420_24126ea1},
+		{0, 0, 0, 0x5f6fb709_0d893f64, 0x4f121f81_4f730a48},
+		{ones, ones, ones, 0x5207ddc2_45165e59, 0x4d8ee751_8c52f662},
+		{0x299f31d0_a4093822, 0x03707344_13198a2e, 0x85a308d3_243f6a88, 0x4dfccaba_190a87f0, 0xc47362ba_b6b5242a},
 	} {
 		if u, v := Philox(c.key, c.sequence, c.counter); u != c.u || v != c.v {
 			t.Errorf("key %x: got %x %x, want %x %x", c.key, u, v, c.u, c.v)

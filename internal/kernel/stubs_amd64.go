@@ -92,6 +92,9 @@ func peakAVX2F32(count int)
 func rowSumAVX2F32(c *Call[float32])
 
 //go:noescape
+func rowMaxAVX2F32(c *Call[float32])
+
+//go:noescape
 func rowDotAVX2F32(c *Call[float32])
 
 //go:noescape
@@ -142,6 +145,7 @@ func installAVX2F32(s *assembly[float32]) {
 	s.MatMul = matMulAVX2F32
 	s.peak = peakAVX2F32
 	s.RowSum = rowSumAVX2F32
+	s.RowMax = rowMaxAVX2F32
 	s.RowDot = rowDotAVX2F32
 	s.Dots = dotsAVX2F32
 	s.Transpose = transposeAVX2F32
@@ -240,6 +244,9 @@ func peakAVX2F64(count int)
 func rowSumAVX2F64(c *Call[float64])
 
 //go:noescape
+func rowMaxAVX2F64(c *Call[float64])
+
+//go:noescape
 func rowDotAVX2F64(c *Call[float64])
 
 //go:noescape
@@ -290,6 +297,7 @@ func installAVX2F64(s *assembly[float64]) {
 	s.MatMul = matMulAVX2F64
 	s.peak = peakAVX2F64
 	s.RowSum = rowSumAVX2F64
+	s.RowMax = rowMaxAVX2F64
 	s.RowDot = rowDotAVX2F64
 	s.Dots = dotsAVX2F64
 	s.Transpose = transposeAVX2F64
@@ -388,6 +396,9 @@ func peakAVX512F32(count int)
 func rowSumAVX512F32(c *Call[float32])
 
 //go:noescape
+func rowMaxAVX512F32(c *Call[float32])
+
+//go:noescape
 func rowDotAVX512F32(c *Call[float32])
 
 //go:noescape
@@ -438,6 +449,7 @@ func installAVX512F32(s *assembly[float32]) {
 	s.MatMul = matMulAVX512F32
 	s.peak = peakAVX512F32
 	s.RowSum = rowSumAVX512F32
+	s.RowMax = rowMaxAVX512F32
 	s.RowDot = rowDotAVX512F32
 	s.Dots = dotsAVX512F32
 	s.Transpose = transposeAVX512F32
@@ -536,6 +548,9 @@ func peakAVX512F64(count int)
 func rowSumAVX512F64(c *Call[float64])
 
 //go:noescape
+func rowMaxAVX512F64(c *Call[float64])
+
+//go:noescape
 func rowDotAVX512F64(c *Call[float64])
 
 //go:noescape
@@ -586,6 +601,7 @@ func installAVX512F64(s *assembly[float64]) {
 	s.MatMul = matMulAVX512F64
 	s.peak = peakAVX512F64
 	s.RowSum = rowSumAVX512F64
+	s.RowMax = rowMaxAVX512F64
 	s.RowDot = rowDotAVX512F64
 	s.Dots = dotsAVX512F64
 	s.Transpose = transposeAVX512F64

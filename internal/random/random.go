@@ -1,4 +1,4 @@
-// Package random draws reproducible numbers from the counter-based generator Philox4x32-10. A draw
+// Package random draws reproducible numbers from the counter-based generator Philox4x32-7. A draw
 // depends only on its key and position, so work can be split between threads in any way.
 package random
 

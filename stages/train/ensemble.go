@@ -54,6 +54,7 @@ type newton struct {
 	Neighbours int     `attr:"neighbours" min:"2" max:"1e6" doc:"The whole batch pulls on them, and grows to at least this many. In the plain method the default is 10000."`
 	Times      int     `attr:"times" min:"1" max:"1000" doc:"Times tested at each step. The default is 8, and 10 in the plain method."`
 	Weight     float64 `attr:"weight" default:"1" above:"0" doc:"The weight of this loss beside the distance to the data."`
+	Step       float64 `attr:"step" default:"0" min:"0" doc:"If the flock moved in Verlet steps, as a simulated one did, their length. 0 is continuous motion."`
 	Hidden     []int   `attr:"hidden" min:"1" max:"4096" doc:"The hidden widths of the velocity network. The default is as for the generator."`
 }
 
@@ -85,7 +86,7 @@ func (s *trainEnsemble) recipe() regression.Recipe {
 		Bits: map[string]int{"float32": 32, "float64": 64}[s.Precision],
 	}
 	n := cmp.Or(s.Newton, &newton{})
-	r.Newton, r.Hidden = flock.Newton{Particles: n.Particles, Neighbours: n.Neighbours, Times: n.Times, Weight: n.Weight}, n.Hidden
+	r.Newton, r.Hidden = flock.Newton{Particles: n.Particles, Neighbours: n.Neighbours, Times: n.Times, Weight: n.Weight, Step: n.Step}, n.Hidden
 	return r
 }
 

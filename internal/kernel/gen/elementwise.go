@@ -47,8 +47,8 @@ func (g *generator) elementwiseKernels() {
 	unary("Sigmoid", long, g.sigmoid)
 	unary("Tanh", long, g.tanh)
 	unary("Softplus", longest, g.softplus)
-	g.trigonometric("sin", 0, longest)
-	g.trigonometric("cos", 1, longest)
+	g.trigonometric("sin", 0, byISA(g, budget{1, 0}, budget{4, 2}))
+	g.trigonometric("cos", 1, byISA(g, budget{1, 0}, budget{4, 2}))
 
 	binary("Add", g.add)
 	binary("Sub", g.sub)

@@ -128,11 +128,12 @@ func (g *generator) log(x value) value {
 // sinCos is for |r| <= bound.
 func (g *generator) sinCos(r value, bound float64) (sin, cos value) {
 	z, top := g.mul(r, r), bound*bound
-	even := func(firstFactorial int) value {
+	even := func(firstFactorial int) []float64 {
 		c := approximate(func(k int) *big.Rat { return overFactorial(-1, k+1, 2*k+firstFactorial) }, 0, top, g.epsilon()/(2*top))
-		return g.polynomial(z, append([]float64{1}, c...))
+		return append([]float64{1}, c...)
 	}
-	return g.mul(r, even(3)), even(2)
+	sums := g.polynomials(z, even(3), even(2))
+	return g.mul(r, sums[0]), sums[1]
 }
 
 // largestAngle is as far as three parts of π/2 reduce an angle accurately.

@@ -9,11 +9,8 @@ import (
 	"github.com/driftline/driftline/internal/kernel"
 )
 
-const (
-	philoxRounds = 10
-	// A chunk is what eight counters yield: 64 bytes of first elements, then 64 of second elements.
-	chunkBytes = 8 * kernel.CounterBytes
-)
+// A chunk is what eight counters yield: 64 bytes of first elements, then 64 of second elements.
+const chunkBytes = 8 * kernel.CounterBytes
 
 func (g *generator) randomKernels() {
 	g.function("Uniform", "(dst []T, key, sequence, counter uint64)", func() {
@@ -21,12 +18,15 @@ func (g *generator) randomKernels() {
 	})
 	g.function("Normal", "(dst []T, key, sequence, counter uint64, scale T)", func() {
 		scale := value{g.broadcast(g.Load(g.Param("scale"), reg.X0))}
+		// Short passes let the processor overlap their turns. One long pass took 12% more time.
 		g.fillPairs(func(u, v value) (value, value) {
-			radius := g.positiveSqrt(g.mul(g.logOfParts(g.decompose(g.unit(u))), g.number(-2)))
-			signed := g.xor(g.shiftLeft(v, g.bits()-1), scale)
+			return g.unit(u), v
+		}, func(u, v value) (value, value) {
+			return g.positiveSqrt(g.mul(g.logOfParts(g.decompose(u)), g.number(-2))), v
+		}, func(radius, v value) (value, value) {
+			radius = g.mul(radius, g.xor(g.shiftLeft(v, g.bits()-1), scale))
 			angle := g.mulAdd(g.sub(g.mantissa(v), g.number(1.5)), g.number(math.Pi), g.number(math.Pi*g.epsilon()/2))
 			sin, cos := g.sinCos(angle, math.Pi/2)
-			radius = g.mul(radius, signed)
 			return g.mul(radius, cos), g.mul(radius, sin)
 		})
 	})
@@ -39,30 +39,46 @@ func (g *generator) mantissa(bits value) value {
 
 func (g *generator) unit(bits value) value { return g.sub(g.mantissa(bits), g.number(1-g.epsilon()/2)) }
 
-// fillPairs is kernel.fillPairs.
-func (g *generator) fillPairs(pair func(u, v value) (value, value)) {
-	g.holdingConstants(byISA(g, 0, 4), func() { g.fillChunks(g.with(g.width, 8).newPhilox(), pair) })
+// A pairing maps a pair of values to another.
+type pairing func(u, v value) (value, value)
+
+// fillPairs is kernel.fillPairs. Each pairing is a pass over dst, which takes the results of the one before.
+func (g *generator) fillPairs(passes ...pairing) {
+	g.holdingConstants(byISA(g, 0, 4), func() { g.fillChunks(g.with(g.width, 8).newPhilox(), passes) })
 }
 
-func (g *generator) fillChunks(p *philox, pair func(u, v value) (value, value)) {
+func (g *generator) fillChunks(p *philox, passes []pairing) {
 	dst, left := g.slice("dst"), g.sliceBytes("dst")
-	fill := func(to register, chunks int) {
-		first, second := pair(p.next(chunks * chunkBytes / 2 / g.width))
-		for i := range first {
-			place := at(to, i*g.width/64*chunkBytes+i*g.width%64)
-			g.store(first[i], place, nil)
-			g.store(second[i], place.Offset(chunkBytes/2), nil)
+	fill := func(pass int, to register, chunks int) {
+		vectors := chunks * chunkBytes / 2 / g.width
+		place := func(i, half int) memory { return at(to, i*g.width/64*chunkBytes+i*g.width%64+half*chunkBytes/2) }
+		load := func(half int) value { return each(vectors, func(i int) operand.Op { return g.load(place(i, half), nil) }) }
+		var u, v value
+		if pass == 0 {
+			u, v = passes[0](p.next(vectors))
+		} else {
+			u, v = passes[pass](load(0), load(1))
+		}
+		for i := range vectors {
+			g.store(u[i], place(i, 0), nil)
+			g.store(v[i], place(i, 1), nil)
 		}
 	}
-	for _, chunks := range byISA(g, []int{1}, []int{4, 1}) {
-		g.countDown(left, chunks*chunkBytes, func() {
-			fill(dst, chunks)
-			g.ADDQ(imm(chunks*chunkBytes), dst)
-		})
+	for pass := range passes {
+		g.Load(g.Param("dst").Base(), dst)
+		g.MOVQ(g.sliceBytes("dst"), left)
+		for _, chunks := range byISA(g, []int{1}, []int{4, 1}) {
+			g.countDown(left, chunks*chunkBytes, func() {
+				fill(pass, dst, chunks)
+				g.ADDQ(imm(chunks*chunkBytes), dst)
+			})
+		}
 	}
 	g.when(left, gt, imm(0), func() {
 		spare := g.address(g.AllocLocal(chunkBytes))
-		fill(spare, 1)
+		for pass := range passes {
+			fill(pass, spare, 1)
+		}
 		g.SHRQ(log2(g.size), left)
 		g.walk(g.row(left), 1, func(offset register, _ int, mask register) {
 			g.store(g.load(indexed(spare, offset, 1), nil), indexed(dst, offset, 1), mask)
@@ -76,7 +92,7 @@ type philox struct {
 	*generator
 	counters register
 	sequence memory
-	keys     [philoxRounds][2]memory
+	keys     [kernel.PhiloxRounds][2]memory
 }
 
 func (g *generator) newPhilox() *philox {
@@ -119,7 +135,7 @@ func (p *philox) next(vectors int) (u, v value) {
 	}
 	for round, key := range p.keys {
 		p0, p1 := p.binary("VPMULUDQ", x0, p.pattern(0xD2511F53)), p.binary("VPMULUDQ", x2, p.pattern(0xCD9E8D57))
-		if round == philoxRounds-1 {
+		if round == kernel.PhiloxRounds-1 {
 			last := func(product, word value, key memory) value {
 				return p.xor(product, p.shiftLeft(p.xor(word, value{p.broadcast(key)}), 32))
 			}

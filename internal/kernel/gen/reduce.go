@@ -35,13 +35,19 @@ func (g *generator) inBatches(rows operand.Op, body func(n int)) {
 	}
 }
 
+// A folding is the stem of the mnemonic that merges partial results.
+type folding string
+
+const adding folding = "VADD"
+
 func (g *generator) reductions() {
-	g.rowReduction("RowSum", 1, func(x []register, sum register) { g.write("VADDP*", x[0], sum, sum) })
-	g.rowReduction("RowDot", 2, func(x []register, sum register) { g.update("VFMADD231P*", x[0], x[1], sum) })
+	g.rowReduction("RowSum", 1, adding, func(x []register, sum register) { g.write("VADDP*", x[0], sum, sum) })
+	g.rowReduction("RowMax", 1, "VMAX", func(x []register, most register) { g.write("VMAXP*", most, x[0], most) }) // skips NaN
+	g.rowReduction("RowDot", 2, adding, func(x []register, sum register) { g.update("VFMADD231P*", x[0], x[1], sum) })
 	g.function("Dots", callSignature, g.dots)
 }
 
-func (g *generator) rowReduction(name string, sources int, accumulate func(x []register, sum register)) {
+func (g *generator) rowReduction(name string, sources int, by folding, accumulate func(x []register, sum register)) {
 	g.function(name, callSignature, func() {
 		c := g.call()
 		var cursors []cursor
@@ -50,20 +56,28 @@ func (g *generator) rowReduction(name string, sources int, accumulate func(x []r
 		}
 		row, dst, rows, scratch := g.row(c.cols), g.cursor(c.dst), g.local(c.rows), g.AllocLocal(batchRows*g.size)
 		g.inBatches(rows, func(n int) {
-			sums := g.newVectors(1, n)
+			// A single row has as many partial results as a batch, or each step would wait for the last.
+			sums := g.newVectors(batchRows/n, n)
 			g.zeroAll(sums)
-			g.walk(row, 1, func(offset register, _ int, mask register) {
-				x := make([][]register, n)
+			g.walk(row, len(sums), func(offset register, vectors int, mask register) {
+				var rows [][]memory
 				for _, source := range cursors {
-					for r, m := range g.rowsAt(source, offset, n) {
-						x[r] = append(x[r], g.load(m, mask))
+					rows = append(rows, g.rowsAt(source, offset, n))
+				}
+				for v := range vectors {
+					for r, sum := range sums[v] {
+						var x []register
+						for _, source := range rows {
+							x = append(x, g.load(source[r].Offset(v*g.width), mask))
+						}
+						accumulate(x, sum)
 					}
 				}
-				for r, sum := range sums[0] {
-					accumulate(x[r], sum)
-				}
 			})
-			g.addTotals(sums[0], dst, scratch)
+			for _, partial := range sums[1:] {
+				g.write(string(by)+"P*", partial[0], sums[0][0], sums[0][0])
+			}
+			g.fold(by, sums[0], dst, scratch)
 			for _, moved := range append(cursors, dst) {
 				g.skipRows(moved, n)
 			}
@@ -104,7 +118,7 @@ func (g *generator) dots() {
 				sums := g.dotsBlock(row, many, n, few, width)
 				to := cursor{g.integer(dst), g.integer(long.dstStride)}
 				for _, batch := range sums {
-					g.addTotals(batch, to, scratch)
+					g.fold(adding, batch, to, scratch)
 					g.ADDQ(short.dstStride, to.at)
 				}
 				g.skipRows(cursor{dst, to.stride}, n)
@@ -139,15 +153,14 @@ func (g *generator) dotsBlock(row row, many cursor, n int, few cursor, width int
 	return sums
 }
 
-// addTotals adds the sum of the lanes of each vector to the first element of a row of dst. The order
-// of addition does not depend on a vector's place in the batch.
-func (g *generator) addTotals(vectors []register, dst cursor, scratch memory) {
+// fold merges the lanes of each vector into the first element of a row of dst.
+func (g *generator) fold(by folding, vectors []register, dst cursor, scratch memory) {
 	totals := vectors
 	for size := g.size; size < 16; size *= 2 { // each round halves the vectors and interleaves their sums
 		var next []register
 		for i := 0; i < len(totals); i += 2 {
 			low, high := g.with(g.width, size).interleave(totals[i], totals[min(i+1, len(totals)-1)])
-			next = append(next, g.vector("VADDP*", low, high))
+			next = append(next, g.vector(string(by)+"P*", low, high))
 		}
 		totals = next
 	}
@@ -155,13 +168,13 @@ func (g *generator) addTotals(vectors []register, dst cursor, scratch memory) {
 		for width := g.width / 2; width >= 16; width /= 2 {
 			half, whole := g.with(width, g.size), total.(reg.VecVirtual)
 			upper := half.vector(pick(width == 32, "VEXTRACTF64X4", byISA(g, "VEXTRACTF128", "VEXTRACTF32X4")), operand.U8(1), whole)
-			total = half.vector("VADDP*", upper, pick(width == 32, whole.AsY(), whole.AsX()))
+			total = half.vector(string(by)+"P*", upper, pick(width == 32, whole.AsY(), whole.AsX()))
 		}
 		g.store(total, scratch.Offset(16*i), nil)
 	}
 	scalar, to := g.with(16, g.size), g.integer(dst.at)
 	for i := range vectors {
-		sum := scalar.vector("VADDS*", at(to, 0), scalar.vector("VMOVS*", scratch.Offset(i*g.size)))
+		sum := scalar.vector(string(by)+"S*", at(to, 0), scalar.vector("VMOVS*", scratch.Offset(i*g.size)))
 		g.write("VMOVS*", sum, at(to, 0))
 		if i < len(vectors)-1 {
 			g.ADDQ(dst.stride, to)

@@ -240,12 +240,22 @@ func (g *generator) onlyIf(mask, a value) value {
 }
 
 // polynomial is c[0] + c[1] x + c[2] x² + ..., by Horner's rule.
-func (g *generator) polynomial(x value, c []float64) value {
-	sum := g.copyOf(g.number(c[len(c)-1]), len(x))
-	for _, coefficient := range slices.Backward(c[:len(c)-1]) {
-		g.inPlace("VFMADD213P*", sum, x, g.number(coefficient))
+func (g *generator) polynomial(x value, c []float64) value { return g.polynomials(x, c)[0] }
+
+// polynomials takes the steps of several in turn, which hides more of their latency.
+func (g *generator) polynomials(x value, coefficients ...[]float64) []value {
+	sums, longest := make([]value, len(coefficients)), 0
+	for i, c := range coefficients {
+		sums[i], longest = g.copyOf(g.number(c[len(c)-1]), len(x)), max(longest, len(c))
 	}
-	return sum
+	for k := longest - 2; k >= 0; k-- {
+		for i, c := range coefficients {
+			if k < len(c)-1 {
+				g.inPlace("VFMADD213P*", sums[i], x, g.number(c[k]))
+			}
+		}
+	}
+	return sums
 }
 
 // quotient is a/b for a finite a and a b whose reciprocal is a normal number. On AVX-512, refining
