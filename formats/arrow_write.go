@@ -96,7 +96,11 @@ func toArrow(values Values) arrow.Array {
 		items := []arrow.ArrayData{toArrow(Floats(values.Data)).Data()}
 		return array.MakeFromData(array.NewData(kind, values.Len(), []*memory.Buffer{nil}, items, 0, 0))
 	case Strings:
-		builder := array.NewStringBuilder(memory.DefaultAllocator)
+		builder, bytes := array.NewStringBuilder(memory.DefaultAllocator), 0
+		for _, value := range values {
+			bytes += len(value)
+		}
+		builder.ReserveData(bytes)
 		builder.AppendValues(values, nil)
 		return builder.NewArray()
 	case Bools:

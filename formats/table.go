@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A Table is named columns of equal length. It is immutable once handed on, so tables may share columns.
+// A Table is named columns of equal length. Tables may share columns, so only code that owns one may change it.
 type Table struct {
 	Columns []Column
 	Meta    map[string]string
@@ -56,24 +56,6 @@ func IndexOf(names []string, name string) int {
 		return i
 	}
 	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
-}
-
-// Take returns a copy of the given rows, in the given order, with the same metadata.
-func (t *Table) Take(rows []int) *Table {
-	return t.mapValues(func(v Values) Values { return v.Take(rows) })
-}
-
-// Slice returns the rows from..to-1, which share their memory and metadata with t.
-func (t *Table) Slice(from, to int) *Table {
-	return t.mapValues(func(v Values) Values { return v.Slice(from, to) })
-}
-
-func (t *Table) mapValues(change func(Values) Values) *Table {
-	columns := make([]Column, len(t.Columns))
-	for i, column := range t.Columns {
-		columns[i] = Column{column.Name, change(column.Values)}
-	}
-	return &Table{Columns: columns, Meta: t.Meta}
 }
 
 // Validate reports columns that are malformed, differ in length or share a name.

@@ -180,10 +180,10 @@ func (e *execution) bind(settings stage.Stage) (err error) {
 			path, err := e.store.File(store.Object(l.Object))
 			return path, e.noting(err)
 		})
-		l.Table = sync.OnceValues(func() (*formats.Table, error) {
+		l.Table = func() (*formats.Table, error) {
 			table, err := readContent(e.store, l.Content)
 			return table, e.noting(err)
-		})
+		}
 	})
 	return err
 }

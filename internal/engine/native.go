@@ -59,7 +59,7 @@ func tileFor(f Function, bytesPerValue int) (tile, stride int) {
 		line       = 64
 		valueLines = 320 // 20 kB
 		block      = 4   // lines in a row of the dense kernel's register block
-		fewValues  = 12 // rows, which all fit in that cache even when they are long
+		fewValues  = 12  // rows, which all fit in that cache even when they are long
 	)
 	widest, rows, mostLines := 1, 0, 32
 	for _, n := range graph.Sorted(f.Outputs, isFixed) {

@@ -1,11 +1,9 @@
 package ensemble
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
-	"slices"
 	"sort"
 )
 
@@ -57,36 +55,6 @@ func At(snapshots []Snapshot, time float64) int {
 		}
 	}
 	return -1
-}
-
-// A Path is the rows of one trajectory, earliest first.
-type Path struct {
-	ID   int64
-	Rows []int
-}
-
-// Paths groups the rows by id, lowest first. Without ids, one row per time is one path with ID 0,
-// and for any other ensemble the result is nil.
-func (e *Ensemble) Paths() []Path {
-	if e.ID == nil && len(e.Snapshots()) != len(e.T) {
-		return nil
-	}
-	var paths []Path
-	position := map[int64]int{}
-	for row := range e.T {
-		var id int64
-		if e.ID != nil {
-			id = e.ID[row]
-		}
-		i, seen := position[id]
-		if !seen {
-			i, position[id] = len(paths), len(paths)
-			paths = append(paths, Path{ID: id})
-		}
-		paths[i].Rows = append(paths[i].Rows, row)
-	}
-	slices.SortFunc(paths, func(a, b Path) int { return cmp.Compare(a.ID, b.ID) })
-	return paths
 }
 
 // StartKey is the metadata key under which a prediction keeps its Starts.

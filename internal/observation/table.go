@@ -27,7 +27,8 @@ func Coordinates(table *formats.Table) (names []string) {
 	return names
 }
 
-// Apply returns the table after the steps, with the chain as its record.
+// Apply returns the table after the steps, with the chain as its record. Like Follow, Locate and Undo, it works
+// within the memory of the table that it is given.
 func Apply(ctx context.Context, pool *parallel.Pool, key random.Key, table *formats.Table, steps, record Chain) (*formats.Table, error) {
 	return transform(ctx, pool, key, table, record, steps, (*Signal).Pass)
 }
@@ -96,10 +97,29 @@ func transform(ctx context.Context, pool *parallel.Pool, key random.Key, table *
 		}
 	}
 	wanted := slices.DeleteFunc(slices.Clone(signal.Values), func(n *graph.Node) bool { return untouched[n] != nil })
-	if signal.Keep != nil {
-		wanted = append(wanted, signal.Keep)
+	var computed []formats.Floats
+	for node, values := range untouched {
+		if dropped, ok := values.(formats.Floats); ok && len(computed) < len(wanted) && !slices.Contains(signal.Values, node) {
+			computed = append(computed, dropped)
+		}
 	}
-	computed, err := rows.Evaluate(ctx, pool, key, wanted...)
+	for len(computed) < len(wanted) {
+		computed = append(computed, make(formats.Floats, rows.Count))
+	}
+	var kept []bool
+	if signal.Keep != nil {
+		wanted, kept = append(wanted, signal.Keep), make([]bool, rows.Count)
+	}
+	err := rows.Stream(ctx, pool, key, wanted, func(first int, values [][]float64) {
+		for i, column := range computed {
+			copy(column[first:], values[i])
+		}
+		for _, conditions := range values[len(computed):] {
+			for row, condition := range conditions {
+				kept[first+row] = condition != 0
+			}
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -110,12 +130,12 @@ func transform(ctx context.Context, pool *parallel.Pool, key random.Key, table *
 	changed := make([]formats.Column, len(signal.Names))
 	for i, node := range signal.Values {
 		if changed[i] = (formats.Column{Name: signal.Names[i], Values: untouched[node]}); changed[i].Values == nil {
-			changed[i].Values, computed = formats.Floats(computed[0]), computed[1:]
+			changed[i].Values, computed = computed[0], computed[1:]
 		}
 	}
 	result.Columns = merge(table.Columns, coordinates, changed)
 	if signal.Keep != nil {
-		result = keepRows(result, computed[0])
+		result = result.Retain(kept, true)
 	}
 	return result, nil
 }
@@ -130,14 +150,4 @@ func merge(old []formats.Column, coordinates []string, changed []formats.Column)
 		}
 	}
 	return append(merged, changed...)
-}
-
-func keepRows(table *formats.Table, keep []float64) *formats.Table {
-	var rows []int
-	for row, kept := range keep {
-		if kept != 0 {
-			rows = append(rows, row)
-		}
-	}
-	return table.Take(rows)
 }

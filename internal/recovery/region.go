@@ -45,8 +45,7 @@ func Box(intervals [][]float64, t float64) dynamics.Points {
 func Dense(pool *parallel.Pool, data dynamics.Points, level float64) (dynamics.Points, []float64) {
 	const most = 5000
 	// The same rows are drawn each time. Every nth row would be one path in every snapshot.
-	rows := random.Key(0).Rand().Perm(len(data.Times))
-	rows = rows[:min(len(rows), most)]
+	rows := random.Some(0, len(data.Times), most)
 	slices.Sort(rows)
 	logs := logDensities(pool, take(data, rows).States)
 	floor := math.Log(level)

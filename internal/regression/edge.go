@@ -45,7 +45,7 @@ func (p *problem) softenEdge(ctx context.Context, pool *parallel.Pool, table *fo
 	thin := observation.Step{Kind: observation.Truncate, Keep: formula.Apply(formula.Less, chance, p.edge)}
 	recorded := p.chain
 	p.chain = append(slices.Clip(recorded), thin)
-	return observation.Apply(ctx, pool, key, table, observation.Chain{thin}, recorded)
+	return observation.Apply(ctx, pool, key, table.Clone(), observation.Chain{thin}, recorded)
 }
 
 // softened returns a weight that is 0 where the condition, or its negation, is false and 1 well inside.

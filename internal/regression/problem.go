@@ -76,7 +76,7 @@ func newProblem(ctx context.Context, pool *parallel.Pool, table *formats.Table, 
 }
 
 func (p *problem) storeStart(ctx context.Context, pool *parallel.Pool, first *formats.Table) error {
-	first, err := observation.Undo(ctx, pool, first)
+	first, err := observation.Undo(ctx, pool, first.Clone())
 	if err != nil {
 		return fmt.Errorf(`start = "data" needs the true starting points, but %w`, err)
 	}
@@ -90,12 +90,20 @@ func (p *problem) storeStart(ctx context.Context, pool *parallel.Pool, first *fo
 	return nil
 }
 
+func originalRows(ctx context.Context, pool *parallel.Pool, table *formats.Table) (*ensemble.Ensemble, error) {
+	original, err := observation.Locate(ctx, pool, table.Clone())
+	if err != nil {
+		return nil, err
+	}
+	return ensemble.From(original)
+}
+
 // locate guesses where the states lie. A coordinate that the data do not show is put at the origin,
 // with the spread of the first one that they do.
 func (p *problem) locate(ctx context.Context, pool *parallel.Pool, table *formats.Table, state []string) [][]spread {
 	names, located := p.data.Names, p.seen
-	if original, err := observation.Locate(ctx, pool, table); err == nil && original != table {
-		if e, err := ensemble.From(original); err == nil {
+	if len(p.chain) > 0 {
+		if e, err := originalRows(ctx, pool, table); err == nil {
 			names, located = e.Names, spreads(e.Coordinates, p.snapshots)
 		}
 	}

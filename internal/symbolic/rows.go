@@ -42,6 +42,15 @@ func (r *Rows) Formulas(ctx context.Context, pool *parallel.Pool, key random.Key
 
 // Evaluate returns a column of the values of each scalar node of the scope's graph.
 func (r *Rows) Evaluate(ctx context.Context, pool *parallel.Pool, key random.Key, nodes ...*graph.Node) ([][]float64, error) {
+	return engine.Map(ctx, pool, r.Count, r.allFeeds(key), r.Params, nodes)
+}
+
+// Stream is Evaluate without the memory for whole columns.
+func (r *Rows) Stream(ctx context.Context, pool *parallel.Pool, key random.Key, nodes []*graph.Node, sink engine.Sink) error {
+	return engine.Stream(ctx, pool, r.Count, r.allFeeds(key), r.Params, nodes, sink)
+}
+
+func (r *Rows) allFeeds(key random.Key) []engine.Feed {
 	feeds := slices.Clip(r.feeds)
 	for i, draw := range r.Draws {
 		feeds = append(feeds, engine.Feed{Input: draw.Input, Values: func(spare []float64, first int) []float64 {
@@ -49,7 +58,7 @@ func (r *Rows) Evaluate(ctx context.Context, pool *parallel.Pool, key random.Key
 			return spare
 		}})
 	}
-	return engine.Map(ctx, pool, r.Count, feeds, r.Params, nodes)
+	return feeds
 }
 
 // Computed returns an input that has the value of each row's number.

@@ -16,7 +16,7 @@ type Input struct {
 // Given says whether the attribute was set.
 func (in Input) Given() bool { return in.Link != nil }
 
-// Table reads the input, once. The table must not be changed.
+// Table reads the input afresh. The caller owns the table, and may change it to save memory.
 func (in Input) Table() (*formats.Table, error) { return in.Link.Table() }
 
 // Path returns the input's file in the cache, checked against its hash. It must not be changed.

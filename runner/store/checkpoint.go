@@ -42,8 +42,8 @@ func (s *Store) Checkpoint(key Key) *formats.Table {
 			continue
 		}
 		s.use(path)
-		if file, err := openChecked(path, object); err == nil {
-			state, _ := readTable(file)
+		if checkFile(path, object) == nil {
+			state, _ := formats.ReadFile(path)
 			return state
 		}
 	}

@@ -90,11 +90,12 @@ func (s *Store) Write(extension string, content func(io.Writer) error) (*Pending
 	if err != nil {
 		return nil, err
 	}
-	hash := sha256.New()
-	buffer := bufio.NewWriter(io.MultiWriter(d, hash))
+	out := &tee{file: d.File, hash: sha256.New()}
+	buffer := bufio.NewWriter(out)
 	if err = content(buffer); err == nil {
 		err = buffer.Flush()
 	}
+	err = errors.Join(err, out.wait())
 	var size int64
 	if err == nil {
 		size, err = d.Seek(0, io.SeekCurrent)
@@ -103,7 +104,7 @@ func (s *Store) Write(extension string, content func(io.Writer) error) (*Pending
 		d.discard()
 		return nil, err
 	}
-	return &Pending{Object: objectOf(hash.Sum(nil), extension), Size: size, draft: d}, nil
+	return &Pending{Object: objectOf(out.hash.Sum(nil), extension), Size: size, draft: d}, nil
 }
 
 // WriteTable is Write for a table.

@@ -30,7 +30,7 @@ func (s *Store) open(object Object) (*os.File, error) {
 // its record misses.
 func (s *Store) openHere(object Object) (*os.File, error) {
 	if !object.valid() {
-		return nil, fmt.Errorf("%q is not the name of an object", object)
+		return nil, object.misnamed()
 	}
 	path := s.Path(object)
 	file, err := openChecked(path, object)
@@ -44,12 +44,26 @@ func (s *Store) openHere(object Object) (*os.File, error) {
 
 // Table reads an object in the format of its extension, or removes it and returns ErrDamaged.
 func (s *Store) Table(object Object) (*formats.Table, error) {
-	file, err := s.open(object)
-	if err != nil {
+	if err := s.fetch(context.Background(), object); err != nil {
 		return nil, err
 	}
-	return readTable(file)
+	if !object.valid() {
+		return nil, object.misnamed()
+	}
+	// The check takes as long as the reading, so the two run together. The readers trust no bytes.
+	checked := make(chan error, 1)
+	go func() {
+		_, err := s.File(object)
+		checked <- err
+	}()
+	table, err := formats.ReadFile(s.Path(object))
+	if damage := <-checked; damage != nil {
+		return nil, damage
+	}
+	return table, err
 }
+
+func (o Object) misnamed() error { return fmt.Errorf("%q is not the name of an object", o) }
 
 // File returns the path of an object, or removes it and returns ErrDamaged.
 func (s *Store) File(object Object) (string, error) {
@@ -58,15 +72,6 @@ func (s *Store) File(object Object) (string, error) {
 		return "", err
 	}
 	return file.Name(), file.Close()
-}
-
-func readTable(file *os.File) (*formats.Table, error) {
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return formats.Read(file.Name(), io.NewSectionReader(file, 0, info.Size()))
 }
 
 func openChecked(path string, object Object) (*os.File, error) {

@@ -100,7 +100,8 @@ func (s *Store) Ingest(o *Outside) error {
 			return err
 		}
 		defer file.Close()
-		_, err = io.Copy(w, file)
+		// Hiding the files' own ways to copy makes the pieces large enough for the tee to overlap its work.
+		_, err = io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{file}, make([]byte, min(o.memo.Signature.Size+1, 512<<10)))
 		return err
 	})
 	if err != nil {

@@ -36,9 +36,9 @@ func (c *collect) Run(ctx context.Context, _ *stage.Env) (stage.Outputs, error) 
 	}
 	result := &formats.Table{Meta: sharedChain(tables)}
 	var names []string
-	var owners []int // by row: the table that it comes from
-	for i, table := range tables {
-		owners = append(owners, slices.Repeat([]int{i}, table.Rows())...)
+	rows := 0
+	for _, table := range tables {
+		rows += table.Rows()
 		own := table.Names()
 		for _, name := range own {
 			// Names that differ in case are one column, unless one table has both.
@@ -49,6 +49,12 @@ func (c *collect) Run(ctx context.Context, _ *stage.Env) (stage.Outputs, error) 
 	}
 	if c.Key == "" || formats.IndexOf(names, c.Key) >= 0 {
 		return nil, stage.Problem{Attribute: "key", Summary: fmt.Sprintf("The column of keys cannot be named %q", c.Key), Remedy: "Set key to a name that the inputs do not have."}
+	}
+	owners := make([]int, 0, rows) // by row: the table that it comes from
+	for i, table := range tables {
+		for range table.Rows() {
+			owners = append(owners, i)
+		}
 	}
 	for _, column := range c.keyColumns(keys, names) {
 		result.Columns = append(result.Columns, formats.Column{Name: column.Name, Values: column.Values.Take(owners)})

@@ -34,46 +34,93 @@ func partition(table *formats.Table, names []string) (named, others []formats.Co
 	return named, others, nil
 }
 
-// groupRows gathers the rows that agree in all the columns, in order of first appearance. Fractions
-// agree if they do to 12 digits, so that rounding error splits no group.
-func groupRows(columns []formats.Column, rows int) (groups [][]int) {
-	positions := map[string]int{}
+// A grouping numbers the groups of rows that agree in some columns, in order of first appearance.
+type grouping struct {
+	of     []uint32 // each row's group
+	firsts []int    // each group's first row
+	sizes  formats.Ints
+}
+
+// groupRows takes fractions to agree if they do to 12 digits, so that rounding error splits no group.
+func groupRows(columns []formats.Column, rows int) grouping {
+	g, numbers := grouping{of: make([]uint32, rows)}, map[string]uint32{}
 	var key []byte
 	for row := range rows {
-		key = key[:0]
-		for _, column := range columns {
-			switch values := column.Values.(type) {
-			case formats.Floats:
-				if value := values[row]; value == math.Trunc(value) && math.Abs(value) < 1<<63 {
-					key = strconv.AppendInt(key, int64(value), 10)
-				} else {
-					key = strconv.AppendFloat(key, value, 'g', 12, 64)
-				}
-			case formats.Ints:
-				key = strconv.AppendInt(key, values[row], 10)
-			case formats.Bools:
-				key = strconv.AppendBool(key, values[row])
-			case formats.Strings:
-				key = strconv.AppendQuote(key, values[row])
+		if row > 0 && repeats(columns, row) {
+			g.of[row] = g.of[row-1]
+		} else {
+			key = appendKey(key[:0], columns, row)
+			number, seen := numbers[string(key)]
+			if !seen {
+				number = uint32(len(g.firsts))
+				numbers[string(key)], g.firsts, g.sizes = number, append(g.firsts, row), append(g.sizes, 0)
 			}
-			key = append(key, ',')
+			g.of[row] = number
 		}
-		i, seen := positions[string(key)]
-		if !seen {
-			i, positions[string(key)], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], row)
+		g.sizes[g.of[row]]++
 	}
-	return groups
+	return g
+}
+
+// repeats reports whether a row equals the one before, which spares most rows of an ordered table their key.
+func repeats(columns []formats.Column, row int) bool {
+	for _, column := range columns {
+		same := false
+		switch values := column.Values.(type) {
+		case formats.Floats:
+			same = values[row] == values[row-1]
+		case formats.Ints:
+			same = values[row] == values[row-1]
+		case formats.Strings:
+			same = values[row] == values[row-1]
+		}
+		if !same {
+			return false
+		}
+	}
+	return true
+}
+
+func appendKey(key []byte, columns []formats.Column, row int) []byte {
+	for _, column := range columns {
+		switch values := column.Values.(type) {
+		case formats.Floats:
+			if value := values[row]; value == math.Trunc(value) && math.Abs(value) < 1<<63 {
+				key = strconv.AppendInt(key, int64(value), 10)
+			} else {
+				key = strconv.AppendFloat(key, value, 'g', 12, 64)
+			}
+		case formats.Ints:
+			key = strconv.AppendInt(key, values[row], 10)
+		case formats.Bools:
+			key = strconv.AppendBool(key, values[row])
+		case formats.Strings:
+			key = strconv.AppendQuote(key, values[row])
+		}
+		key = append(key, ',')
+	}
+	return key
 }
 
 // firstRows returns the columns with one row for each group.
-func firstRows(columns []formats.Column, groups [][]int) *formats.Table {
-	rows := make([]int, len(groups))
-	for i, group := range groups {
-		rows[i] = group[0]
+func (g grouping) firstRows(columns []formats.Column) *formats.Table {
+	return (&formats.Table{Columns: columns}).Take(g.firsts)
+}
+
+// gather returns a column's numbers with the groups one after the other, in the column itself if they are so already.
+func (g grouping) gather(numbers formats.Floats) formats.Floats {
+	if slices.IsSorted(g.of) {
+		return numbers
 	}
-	return (&formats.Table{Columns: columns}).Take(rows)
+	gathered, next := make(formats.Floats, len(numbers)), make([]int64, len(g.sizes))
+	for group := 1; group < len(next); group++ {
+		next[group] = next[group-1] + g.sizes[group-1]
+	}
+	for row, group := range g.of {
+		gathered[next[group]] = numbers[row]
+		next[group]++
+	}
+	return gathered
 }
 
 // asNumbers also takes truth values, as 0 and 1.

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -54,6 +55,9 @@ func (j *join) Run(ctx context.Context, _ *stage.Env) (stage.Outputs, error) {
 
 // align returns the keys that any table has, and rearranges each table's other columns to follow them.
 func align(names []string, keys, others [][]formats.Column) (*formats.Table, error) {
+	if inStep(keys) {
+		return &formats.Table{Columns: keys[0]}, nil
+	}
 	stacked := &formats.Table{Columns: slices.Clone(keys[0])}
 	for k, column := range stacked.Columns {
 		parts := make([]formats.Values, len(keys))
@@ -66,15 +70,10 @@ func align(names []string, keys, others [][]formats.Column) (*formats.Table, err
 		}
 	}
 	groups := groupRows(stacked.Columns, stacked.Rows())
-	groupOf := make([]int, stacked.Rows())
-	for g, rows := range groups {
-		for _, row := range rows {
-			groupOf[row] = g
-		}
-	}
+	groupOf := groups.of
 	for i, name := range names {
 		absent := keys[i][0].Values.Len() // the place of a blank row after the table's own
-		rows := slices.Repeat([]int{absent}, len(groups))
+		rows := slices.Repeat([]int{absent}, len(groups.firsts))
 		for row, g := range groupOf[:absent] {
 			if rows[g] != absent {
 				return nil, stage.Problem{
@@ -87,7 +86,7 @@ func align(names []string, keys, others [][]formats.Column) (*formats.Table, err
 		groupOf = groupOf[absent:]
 		for k, column := range others[i] {
 			values := column.Values
-			if absent < len(groups) {
+			if absent < len(groups.firsts) {
 				var err error
 				if values, err = concat(values, blanks(values, 1)); err != nil {
 					return nil, err
@@ -96,5 +95,42 @@ func align(names []string, keys, others [][]formats.Column) (*formats.Table, err
 			others[i][k].Values = values.Take(rows)
 		}
 	}
-	return firstRows(stacked.Columns, groups), nil
+	return groups.firstRows(stacked.Columns), nil
+}
+
+// inStep reports whether all the tables have the same keys in the same rising order, as large ensembles do.
+func inStep(keys [][]formats.Column) bool {
+	rises := make([]bool, keys[0][0].Values.Len())
+	for k, column := range keys[0] {
+		ok := false
+		switch values := column.Values.(type) {
+		case formats.Floats:
+			ok = sameAndRising(values, keys[1:], k, rises)
+		case formats.Ints:
+			ok = sameAndRising(values, keys[1:], k, rises)
+		}
+		if !ok {
+			return false
+		}
+	}
+	return len(rises) > 0 && !slices.Contains(rises[1:], false)
+}
+
+// sameAndRising checks key column k, and marks the rows that it shows to follow the row before.
+func sameAndRising[S interface {
+	~[]E
+	formats.Values
+}, E cmp.Ordered](values S, others [][]formats.Column, k int, rises []bool) bool {
+	for _, other := range others {
+		if theirs, ok := other[k].Values.(S); !ok || !slices.Equal(values, theirs) {
+			return false
+		}
+	}
+	for row := 1; row < len(values); row++ {
+		if !rises[row] && values[row] < values[row-1] {
+			return false
+		}
+		rises[row] = rises[row] || values[row] > values[row-1]
+	}
+	return true
 }

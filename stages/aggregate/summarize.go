@@ -25,16 +25,16 @@ type summarize struct {
 	By    []string    `attr:"by,single" doc:"The columns whose values make a group. Without them, all rows are one group."`
 }
 
-// statistics take sorted values without NaN.
+// statistics take values without NaN, and may reorder them.
 var statistics = []struct {
 	name string
-	of   func(sorted []float64) float64
+	of   func(values []float64) float64
 }{
 	{"mean", func(v []float64) float64 { return stat.Mean(v, nil) }},
 	{"std", func(v []float64) float64 { return stat.StdDev(v, nil) }},
-	{"min", func(v []float64) float64 { return v[0] }},
-	{"median", func(v []float64) float64 { return v[(len(v)-1)/2]/2 + v[len(v)/2]/2 }},
-	{"max", func(v []float64) float64 { return v[len(v)-1] }},
+	{"min", slices.Min[[]float64]},
+	{"median", median},
+	{"max", slices.Max[[]float64]},
 }
 
 func (s *summarize) Run(ctx context.Context, _ *stage.Env) (stage.Outputs, error) {
@@ -51,30 +51,27 @@ func (s *summarize) Run(ctx context.Context, _ *stage.Env) (stage.Outputs, error
 		return nil, fmt.Errorf("by: %w", err)
 	}
 	groups := groupRows(by, table.Rows())
-	result, counts := firstRows(by, groups), make(formats.Ints, len(groups))
-	for i, rows := range groups {
-		counts[i] = int64(len(rows))
-	}
-	result.Columns = append(result.Columns, formats.Column{Name: "count", Values: counts})
+	result := groups.firstRows(by)
+	result.Columns = append(result.Columns, formats.Column{Name: "count", Values: groups.sizes})
 	for _, column := range others {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		if numbers, ok := asNumbers(column.Values); ok {
-			result.Columns = append(result.Columns, describe(column.Name, numbers, groups)...)
+			result.Columns = append(result.Columns, describe(column.Name, groups.gather(numbers), groups.sizes)...)
 		}
 	}
 	return stage.Outputs{"table": result}, result.Validate()
 }
 
-func describe(name string, numbers formats.Floats, groups [][]int) []formats.Column {
+func describe(name string, numbers formats.Floats, sizes formats.Ints) []formats.Column {
 	columns := make([]formats.Column, len(statistics))
 	for k, statistic := range statistics {
-		columns[k] = formats.Column{Name: name + "_" + statistic.name, Values: slices.Repeat(formats.Floats{math.NaN()}, len(groups))}
+		columns[k] = formats.Column{Name: name + "_" + statistic.name, Values: slices.Repeat(formats.Floats{math.NaN()}, len(sizes))}
 	}
-	for i, rows := range groups {
-		values := numbers.Take(rows).(formats.Floats)
-		if slices.Sort(values); math.IsNaN(values[0]) { // NaN sorts first
+	for i, size := range sizes {
+		values := numbers[:size]
+		if numbers = numbers[size:]; slices.ContainsFunc(values, math.IsNaN) {
 			continue
 		}
 		for k, statistic := range statistics {

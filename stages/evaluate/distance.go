@@ -103,12 +103,9 @@ func (d *distance) measure(ctx context.Context, metric int, key random.Key, m mo
 
 // shuffledRows draws at most size rows of a snapshot, without touching the others.
 func shuffledRows(key random.Key, snapshot ensemble.Snapshot, size int) []int {
-	source := key.Rand()
-	rows := make([]int, min(size, snapshot.Len()))
-	moved := map[int]int{} // how far the row now at a place is from it
+	rows := random.Some(key, snapshot.Len(), size)
 	for i := range rows {
-		j := i + source.IntN(snapshot.Len()-i)
-		rows[i], moved[j] = snapshot.From+j+moved[j], i+moved[i]-j
+		rows[i] += snapshot.From
 	}
 	return rows
 }

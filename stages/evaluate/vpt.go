@@ -2,8 +2,6 @@ package evaluate
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -31,12 +29,6 @@ type vpt struct {
 	Threshold  float64     `attr:"threshold,required" above:"0" doc:"The largest valid error, as the root mean square over coordinates or pixels."`
 }
 
-// A match is a predicted row and the true row of the same time and path.
-type match struct {
-	predicted, actual int
-	id                int64
-}
-
 func (v *vpt) Run(ctx context.Context, env *stage.Env) (stage.Outputs, error) {
 	pool := parallel.NewPool(env.CPUs)
 	defer pool.Close()
@@ -48,177 +40,106 @@ func (v *vpt) Run(ctx context.Context, env *stage.Env) (stage.Outputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	matches, starts, err := c.matchPaths()
+	pairs, err := c.pair()
 	if err != nil {
 		return nil, err
 	}
-
-	times, ids, rmse := make(formats.Floats, len(matches)), make(formats.Ints, len(matches)), make(formats.Floats, len(matches))
-	paths := map[int64][]int{}
-	for i, m := range matches {
-		times[i], ids[i], paths[m.id] = c.reference.T[m.actual], m.id, append(paths[m.id], i)
-		var sum float64
-		truth := actual.row(m.actual)
-		for k, value := range predicted.row(m.predicted) {
-			sum += (value - truth[k]) * (value - truth[k])
-		}
-		rmse[i] = math.Sqrt(sum / float64(len(truth)))
+	starts, err := pairs.starts()
+	if err != nil {
+		return nil, err
 	}
-
-	order := slices.Sorted(maps.Keys(paths))
-	var valid, mse, relativeMSE, relativeL2 formats.Floats
-	var censored formats.Bools
-	for _, id := range order {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		rows := paths[id]
-		time, crossed := v.validTime(rows, times, rmse, starts[id])
-		valid, censored = append(valid, time), append(censored, !crossed)
-		var meanSquare float64
-		truthRows := make([]int, len(rows))
-		for i, row := range rows {
-			meanSquare += rmse[row] * rmse[row] / float64(len(rows))
-			truthRows[i] = matches[row].actual
-		}
-		variance, power := actual.spread(truthRows)
-		mse, relativeMSE, relativeL2 = append(mse, meanSquare), append(relativeMSE, meanSquare/variance), append(relativeL2, math.Sqrt(meanSquare/power))
+	s := newPathScores(starts, len(actual.row(0)))
+	// The errors take the place of the predicted times, which the moments have made needless.
+	rmse := formats.Floats(c.input.T[:0])
+	for m := range pairs.matches() {
+		rmse = append(rmse, s.add(m.path, c.reference.T[m.actual], predicted.row(m.predicted), actual.row(m.actual), v.Threshold))
+	}
+	if len(rmse) == 0 {
+		return nil, stage.Problem{Attribute: "truth", Summary: "No path in common", Remedy: "The prediction's ids are not among the truth's. Predict from the earlier rows of the same paths."}
+	}
+	// The pairs are in the order of the true rows, so their times and ids can overwrite those.
+	times, ids := formats.Floats(c.reference.T[:0]), formats.Ints(c.reference.ID[:0])
+	s.startValidTimes()
+	for m := range pairs.matches() {
+		time := c.reference.T[m.actual]
+		s.finishRow(m.path, time, &rmse[len(times)])
+		times, ids = append(times, time), append(ids, pairs.id(m.path))
 	}
 	return stage.Outputs{
-		"summary": {Columns: []formats.Column{
-			{Name: ensemble.IDColumn, Values: formats.Ints(order)}, {Name: "vpt", Values: valid}, {Name: "censored", Values: censored},
-			{Name: "mse", Values: mse}, {Name: "relative_mse", Values: relativeMSE}, {Name: "relative_l2", Values: relativeL2},
-		}},
-		"errors": {Columns: []formats.Column{{Name: ensemble.TimeColumn, Values: times}, {Name: ensemble.IDColumn, Values: ids}, {Name: "rmse", Values: rmse}}},
-	}, nil
+		"summary": s.summary(pairs.id),
+		"errors":  {Columns: []formats.Column{{Name: ensemble.TimeColumn, Values: times}, {Name: ensemble.IDColumn, Values: ids}, {Name: "rmse", Values: rmse}}},
+	}, ctx.Err()
 }
 
-// validTime returns the longest time from the start within which all of a path's rows are valid. It
-// makes the error infinite from where the path blows up. A prediction may run backwards.
-func (v *vpt) validTime(rows []int, times, rmse []float64, start float64) (valid float64, crossed bool) {
-	blowUp, crossing := math.Inf(1), math.Inf(1)
-	for _, row := range rows {
-		elapsed := math.Abs(times[row] - start)
-		if !(rmse[row] <= v.Threshold) {
-			crossing = min(crossing, elapsed)
-		}
-		if !(rmse[row] <= math.MaxFloat64) {
-			blowUp = min(blowUp, elapsed)
-		}
-	}
-	for _, row := range rows {
-		if elapsed := math.Abs(times[row] - start); elapsed < crossing {
-			valid = max(valid, elapsed)
-		} else if elapsed >= blowUp {
-			rmse[row] = math.Inf(1)
-		}
-	}
-	return valid, !math.IsInf(crossing, 1)
+// pathScores has an element for each path. Its times count from the path's start, since a prediction may run backwards.
+type pathScores struct {
+	starts           []float64
+	counts           formats.Ints
+	crossing, blowUp formats.Floats // the first times with an error that is too large, and that is not finite
+	valid            formats.Floats
+	// These sum over the rows the squared error, and the truth's square and squared deviation, as means over the coordinates.
+	errors, powers, deviations formats.Floats
+	means                      formats.Vectors // of the truth so far
 }
 
-// states gives the rows of an ensemble as vectors: its frames if it has no columns.
-type states struct {
-	columns [][]float64
-	frames  formats.Vectors
-	scratch []float64
+func newPathScores(starts []float64, width int) *pathScores {
+	n := len(starts)
+	return &pathScores{
+		starts: starts, counts: make(formats.Ints, n),
+		crossing: slices.Repeat(formats.Floats{math.Inf(1)}, n), blowUp: slices.Repeat(formats.Floats{math.Inf(1)}, n),
+		errors: make(formats.Floats, n), powers: make(formats.Floats, n), deviations: make(formats.Floats, n),
+		means: formats.Vectors{Width: width, Data: make([]float64, n*width)},
+	}
 }
 
-// row returns a vector that is valid until the next call.
-func (s *states) row(row int) []float64 {
-	if s.columns == nil {
-		return s.frames.Row(row)
+// add counts a row and returns its error. The deviations follow Welford's update.
+func (s *pathScores) add(path int, time float64, predicted, truth []float64, threshold float64) float64 {
+	s.counts[path]++
+	mean, share, width := s.means.Row(path), 1/float64(s.counts[path]), float64(len(truth))
+	var square, power, deviation float64
+	for k, value := range truth {
+		before := value - mean[k]
+		mean[k] += before * share
+		square, power, deviation = square+(predicted[k]-value)*(predicted[k]-value), power+value*value, deviation+before*(value-mean[k])
 	}
-	s.scratch = s.scratch[:0]
-	for _, column := range s.columns {
-		s.scratch = append(s.scratch, column[row])
+	rmse, elapsed := math.Sqrt(square/width), math.Abs(time-s.starts[path])
+	if !(rmse <= threshold) {
+		s.crossing[path] = min(s.crossing[path], elapsed)
 	}
-	return s.scratch
+	if !(rmse <= math.MaxFloat64) {
+		s.blowUp[path], square = min(s.blowUp[path], elapsed), math.Inf(1)
+	}
+	s.errors[path], s.powers[path], s.deviations[path] = s.errors[path]+square/width, s.powers[path]+power/width, s.deviations[path]+deviation/width
+	return rmse
 }
 
-// spread returns the variance over time and the mean square of some rows, both averaged over the coordinates.
-func (s *states) spread(rows []int) (variance, power float64) {
-	mean := make([]float64, len(s.row(0)))
-	for _, row := range rows {
-		for k, value := range s.row(row) {
-			mean[k] += value / float64(len(rows))
-		}
-	}
-	for _, row := range rows {
-		for k, value := range s.row(row) {
-			variance, power = variance+(value-mean[k])*(value-mean[k]), power+value*value
-		}
-	}
-	count := float64(len(rows) * len(mean))
-	return variance / count, power / count
+// startValidTimes gives the memory of the means to the valid times, once all rows are added.
+func (s *pathScores) startValidTimes() {
+	s.valid = s.means.Data[:len(s.starts)]
+	clear(s.valid)
 }
 
-func (c comparison) states() (predicted, actual *states, err error) {
-	predicted, actual = &states{frames: c.input.Pixels}, &states{frames: c.reference.Pixels}
-	switch {
-	case actual.frames.Width == 0:
-		predicted.columns, actual.columns, err = c.columns(c.reference.Names)
-	case predicted.frames.Width != actual.frames.Width:
-		err = stage.Problem{
-			Attribute: "prediction", Summary: "The frames differ in size",
-			Remedy: fmt.Sprintf("The truth has %d pixels and the prediction %d. Render both alike.", actual.frames.Width, predicted.frames.Width),
-		}
+// finishRow extends the path's valid time to a row, or makes its error infinite if the path has blown up by then.
+func (s *pathScores) finishRow(path int, time float64, rmse *float64) {
+	if elapsed := math.Abs(time - s.starts[path]); elapsed < s.crossing[path] {
+		s.valid[path] = max(s.valid[path], elapsed)
+	} else if elapsed >= s.blowUp[path] {
+		*rmse = math.Inf(1)
 	}
-	return predicted, actual, err
 }
 
-// matchPaths pairs the rows, in the order of time and id, and finds when each predicted path started.
-func (c comparison) matchPaths() (matches []match, starts ensemble.Starts, err error) {
-	var paths [2][]ensemble.Path
-	for i, s := range []side{c.input, c.reference} {
-		if paths[i] = s.Paths(); paths[i] == nil {
-			return nil, nil, stage.Problem{
-				Attribute: s.attribute, Summary: "The " + s.attribute + " has no paths",
-				Remedy: "It has several rows at one time and no id. Score snapshots with distance or kde.",
-			}
-		}
+// summary turns the sums into the scores of the paths that had a match.
+func (s *pathScores) summary(id func(path int) int64) *formats.Table {
+	ids, mse, relativeMSE, relativeL2 := s.counts, s.errors, s.deviations, s.powers
+	censored, matched := make(formats.Bools, len(ids)), make([]bool, len(ids))
+	for path, count := range s.counts {
+		sum := s.errors[path]
+		mse[path], relativeMSE[path], relativeL2[path] = sum/float64(count), sum/s.deviations[path], math.Sqrt(sum/s.powers[path])
+		ids[path], censored[path], matched[path] = id(path), math.IsInf(s.crossing[path], 1), count > 0
 	}
-	// A lone path without an id answers to the id of a lone path on the other side.
-	lone := max(paths[0][0].ID, paths[1][0].ID)
-	if len(paths[0]) > 1 && c.reference.ID == nil || len(paths[1]) > 1 && c.input.ID == nil {
-		return nil, nil, stage.Problem{Attribute: "truth", Summary: "Only one side has ids", Remedy: "Give both an id column, so that their paths can be matched."}
-	}
-	idOf := func(s side, row int) int64 {
-		if c.input.ID == nil || c.reference.ID == nil {
-			return lone
-		}
-		return s.ID[row]
-	}
-	recorded, err := c.input.Starts()
-	if err != nil {
-		return nil, nil, err
-	}
-	starts = ensemble.Starts{}
-	for _, path := range paths[0] {
-		start, ok := recorded[path.ID]
-		if !ok {
-			start = c.input.T[path.Rows[0]]
-		}
-		starts[idOf(c.input, path.Rows[0])] = start
-	}
-
-	moments, err := c.moments()
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, m := range moments {
-		for i, j := m.input.From, m.reference.From; i < m.input.To && j < m.reference.To; {
-			switch predicted, actual := idOf(c.input, i), idOf(c.reference, j); {
-			case predicted < actual:
-				i++
-			case predicted > actual:
-				j++
-			default:
-				matches, i, j = append(matches, match{i, j, actual}), i+1, j+1
-			}
-		}
-	}
-	if len(matches) == 0 {
-		return nil, nil, stage.Problem{Attribute: "truth", Summary: "No path in common", Remedy: "The prediction's ids are not among the truth's. Predict from the earlier rows of the same paths."}
-	}
-	return matches, starts, nil
+	table := &formats.Table{Columns: []formats.Column{
+		{Name: ensemble.IDColumn, Values: ids}, {Name: "vpt", Values: s.valid}, {Name: "censored", Values: censored},
+		{Name: "mse", Values: mse}, {Name: "relative_mse", Values: relativeMSE}, {Name: "relative_l2", Values: relativeL2},
+	}}
+	return table.Retain(matched, true)
 }

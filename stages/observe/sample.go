@@ -36,45 +36,45 @@ func (s *sample) Run(_ context.Context, env *stage.Env) (stage.Outputs, error) {
 	if s.Paired {
 		draw = s.paths
 	}
-	rows, err := draw(data, random.NewKey(env.Stream))
+	chosen, err := draw(data, random.NewKey(env.Stream))
 	if err != nil {
 		return nil, err
 	}
 	if id := formats.IndexOf(table.Names(), ensemble.IDColumn); id >= 0 && !s.Paired {
 		table = &formats.Table{Columns: slices.Delete(slices.Clone(table.Columns), id, id+1), Meta: table.Meta}
 	}
-	return stage.Outputs{"table": table.Take(rows)}, nil
+	return stage.Outputs{"table": table.Retain(chosen, true)}, nil
 }
 
-func (s *sample) snapshots(data *ensemble.Ensemble, key random.Key) (rows []int, err error) {
+func (s *sample) snapshots(data *ensemble.Ensemble, key random.Key) ([]bool, error) {
 	snapshots := data.Snapshots()
 	if least := slices.MinFunc(snapshots, func(a, b ensemble.Snapshot) int { return a.Len() - b.Len() }); least.Len() < s.Size {
 		return nil, s.tooFew(fmt.Sprintf("rows at t = %g", least.Time), least.Len())
 	}
+	chosen := make([]bool, len(data.T))
 	for i, snapshot := range snapshots {
-		for _, row := range choose(key.Split(i), snapshot.Len(), s.Size) {
-			rows = append(rows, snapshot.From+row)
-		}
+		random.Choose(chosen[snapshot.From:snapshot.To], key.Split(i), s.Size)
 	}
-	return rows, nil
+	return chosen, nil
 }
 
-func (s *sample) paths(data *ensemble.Ensemble, key random.Key) (rows []int, err error) {
-	paths := data.Paths()
-	if paths == nil {
+func (s *sample) paths(data *ensemble.Ensemble, key random.Key) ([]bool, error) {
+	if !data.HasPaths() {
 		return nil, stage.Problem{
 			Attribute: "paired", Summary: "The input has no paths",
 			Remedy: "Its rows have no id, so nothing links one time to the next. Remove paired, or sample a table that has id.",
 		}
 	}
-	if len(paths) < s.Size {
-		return nil, s.tooFew("paths", len(paths))
+	paths := data.NumberPaths()
+	if len(paths.IDs) < s.Size {
+		return nil, s.tooFew("paths", len(paths.IDs))
 	}
-	for _, path := range choose(key, len(paths), s.Size) {
-		rows = append(rows, paths[path].Rows...)
+	chosenPaths, chosen := make([]bool, len(paths.IDs)), make([]bool, len(data.T))
+	random.Choose(chosenPaths, key, s.Size)
+	for row := range chosen {
+		chosen[row] = chosenPaths[paths.Of(data.PathID(row))]
 	}
-	slices.Sort(rows)
-	return rows, nil
+	return chosen, nil
 }
 
 func (s *sample) tooFew(what string, have int) error {
@@ -82,13 +82,6 @@ func (s *sample) tooFew(what string, have int) error {
 		Attribute: "size", Summary: "Too few " + what,
 		Remedy: fmt.Sprintf("The input has %d, and size is %d. Lower size, or give it more data.", have, s.Size),
 	}
-}
-
-// choose returns size different numbers below n, in order. A larger size adds to the same choice.
-func choose(key random.Key, n, size int) []int {
-	chosen := key.Rand().Perm(n)[:size]
-	slices.Sort(chosen)
-	return chosen
 }
 
 // readEnsemble is for stages that only pick rows, and so may pass on values that are not finite.

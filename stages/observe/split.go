@@ -81,9 +81,7 @@ func (s *split) cut(table *formats.Table, snapshots []ensemble.Snapshot) (train,
 func (s *split) holdOut(table *formats.Table, snapshots []ensemble.Snapshot, key random.Key) (train, test *formats.Table, err error) {
 	held := make([]bool, table.Rows())
 	if s.Draws() {
-		for _, row := range choose(key, len(held), int(math.Round(s.HoldOut.Number*float64(len(held))))) {
-			held[row] = true
-		}
+		random.Choose(held, key, int(math.Round(s.HoldOut.Number*float64(len(held)))))
 	}
 	for _, time := range s.HoldOut.List {
 		i := ensemble.At(snapshots, time)
@@ -97,21 +95,25 @@ func (s *split) holdOut(table *formats.Table, snapshots []ensemble.Snapshot, key
 			held[row] = true
 		}
 	}
-	var trainRows, testRows []int
-	for row := range held {
-		if held[row] {
-			testRows = append(testRows, row)
-		} else {
-			trainRows = append(trainRows, row)
+	testRows := 0
+	for _, isHeld := range held {
+		if isHeld {
+			testRows++
 		}
 	}
-	if trainRows == nil || testRows == nil {
+	if testRows == 0 || testRows == len(held) {
 		return nil, nil, stage.Problem{
 			Attribute: "hold_out", Summary: "One side would be empty",
-			Remedy: fmt.Sprintf("It holds out %d of the %d rows. Leave some on each side.", len(testRows), len(held)),
+			Remedy: fmt.Sprintf("It holds out %d of the %d rows. Leave some on each side.", testRows, len(held)),
 		}
 	}
-	return table.Take(trainRows), table.Take(testRows), nil
+	// Only the smaller side is copied.
+	if 2*testRows < len(held) {
+		test = table.Select(held, true)
+		return table.Retain(held, false), test, nil
+	}
+	train = table.Select(held, false)
+	return train, table.Retain(held, true), nil
 }
 
 func nearest(snapshots []ensemble.Snapshot, time float64) float64 {

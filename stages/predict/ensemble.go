@@ -42,9 +42,6 @@ func (p *Predict) ensemble(ctx context.Context, env *stage.Env, table *formats.T
 			return nil, fmt.Errorf("from: %w", err)
 		}
 		t0, paths, ids = from.T[0], len(from.T), from.ID
-		for i := range start {
-			start[i] = slices.Clone(start[i])
-		}
 	}
 	if err := ensemble.CheckTimes(times, t0); err != nil {
 		return nil, err

@@ -52,7 +52,9 @@ func (g *generator) fillChunks(p *philox, passes []pairing) {
 	fill := func(pass int, to register, chunks int) {
 		vectors := chunks * chunkBytes / 2 / g.width
 		place := func(i, half int) memory { return at(to, i*g.width/64*chunkBytes+i*g.width%64+half*chunkBytes/2) }
-		load := func(half int) value { return each(vectors, func(i int) operand.Op { return g.load(place(i, half), nil) }) }
+		load := func(half int) value {
+			return each(vectors, func(i int) operand.Op { return g.load(place(i, half), nil) })
+		}
 		var u, v value
 		if pass == 0 {
 			u, v = passes[0](p.next(vectors))

@@ -20,7 +20,7 @@ import (
 func Input(table *formats.Table) stage.Input {
 	return stage.Input{Link: &link.Link{
 		Extension: link.TableExtension,
-		Table:     func() (*formats.Table, error) { return table, nil },
+		Table:     func() (*formats.Table, error) { return table.Clone(), nil },
 		File:      func() (string, error) { return "", errors.New("the input is a table in memory") },
 	}}
 }
