@@ -2,7 +2,8 @@ package formats
 
 import (
 	"fmt"
-	"slices"
+
+	"github.com/driftline/driftline/formats/pages"
 )
 
 // Concat joins one or more parts of the same kind end to end. Ints among Floats become Floats.
@@ -61,5 +62,8 @@ func (b *columnBuilder) add(part Values) error {
 }
 
 func extend[S ~[]E, E any](have, more S, capacity int) S {
-	return append(slices.Grow(have, max(capacity-len(have), 0)), more...)
+	if cap(have) < capacity {
+		have = append(pages.Make[E](capacity)[:0], have...)
+	}
+	return append(have, more...)
 }

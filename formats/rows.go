@@ -1,6 +1,10 @@
 package formats
 
-import "maps"
+import (
+	"maps"
+
+	"github.com/driftline/driftline/formats/pages"
+)
 
 // Take returns a copy of the given rows, in the given order, with the same metadata.
 func (t *Table) Take(rows []int) *Table {
@@ -69,7 +73,7 @@ func (p picking) of(values Values) Values {
 func pick[S ~[]E, E any](p picking, values S, width int) S {
 	picked, n := values, 0
 	if p.copied {
-		picked = make(S, (p.rows+1)*width)
+		picked = pages.Make[E]((p.rows + 1) * width)
 	}
 	if p.marks == nil {
 		n = copy(picked, values)

@@ -16,6 +16,8 @@ var powersOfFive = func() (powers [28]uint64) {
 	return powers
 }()
 
+var exactPowersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
 // scanPlain reads the number that text starts with, if it is written the way that most are: up to 19
 // digits with an optional point and exponent. It rounds as strconv does, but needs no separate pass to
 // find the end of the cell. The length is 0 for anything else.
@@ -79,9 +81,12 @@ func eightDigits(text string) (value uint64, ok bool) {
 	return (10000*word + word>>32) & 0xffffffff, ok
 }
 
-// divideByPowerOfTen rounds correctly: the quotient by 5^power has at least 62 bits, and its last
+// divideByPowerOfTen rounds correctly: either both numbers are exact, or the quotient by 5^power has at least 62 bits, and its last
 // one records any remainder.
 func divideByPowerOfTen(digits uint64, power int) float64 {
+	if digits < 1<<53 && power < len(exactPowersOfTen) {
+		return float64(int64(digits)) / exactPowersOfTen[power]
+	}
 	if digits == 0 {
 		return 0
 	}

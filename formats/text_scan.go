@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/driftline/driftline/formats/pages"
 )
 
 // A textTable reads the rows of a text file in parallel pieces, and never holds the whole file.
@@ -88,7 +90,7 @@ func (t *textTable) scanPieces(pieces []piece, asCells []bool) ([]part, error) {
 		if asCells[i] {
 			t.cells[i] = make(Strings, whole.lines)
 		} else {
-			t.numbers[i] = make(Floats, whole.lines)
+			t.numbers[i] = pages.Make[float64](whole.lines)
 		}
 	}
 	parts := make([]part, len(pieces))

@@ -3,6 +3,8 @@ package formats
 import (
 	"fmt"
 	"slices"
+
+	"github.com/driftline/driftline/formats/pages"
 )
 
 // Values is the content of a column: Floats, Ints, Strings, Bools, Bytes or Vectors. There are no
@@ -84,7 +86,7 @@ func (v Vectors) Kind() string { return fmt.Sprintf("lists of %d numbers", v.Wid
 func (v Vectors) Row(row int) []float64 { return v.Data[row*v.Width : (row+1)*v.Width] }
 
 func take[S ~[]E, E any](values S, rows []int) S {
-	taken := make(S, len(rows))
+	taken := pages.Make[E](len(rows))
 	for i, row := range rows {
 		taken[i] = values[row]
 	}
@@ -107,7 +109,7 @@ type number interface {
 }
 
 func convert[To, From number](values []From) []To {
-	converted := make([]To, len(values))
+	converted := pages.Make[To](len(values))
 	for i, value := range values {
 		converted[i] = To(value)
 	}

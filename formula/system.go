@@ -42,7 +42,7 @@ type Network struct {
 }
 
 // Activations lists the activation functions of a Network, the default first.
-var Activations = []string{"tanh", "sigmoid", "silu", "softplus", "relu", "leaky_relu", "sin"}
+var Activations = []string{"silu", "tanh", "sigmoid", "softplus", "relu", "leaky_relu", "sin"}
 
 // An Entry is one element of a sparse matrix.
 type Entry struct {

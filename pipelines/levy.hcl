@@ -41,7 +41,8 @@ system "network" {
   noise     = levy(1.5, 100)
 
   network "f" {
-    hidden = var.paper ? [128, 128, 128] : [32, 32]
+    hidden     = var.paper ? [128, 128, 128] : [32, 32]
+    activation = var.paper ? "tanh" : "silu"
   }
 }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"sync/atomic"
 
+	"github.com/driftline/driftline/formats/pages"
 	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/graph"
 	"github.com/driftline/driftline/internal/kernel"
@@ -43,7 +44,7 @@ func (s Simulation) Run(ctx context.Context, pool *parallel.Pool, start [][]floa
 	if len(s.Legs) > 1 {
 		result = make([][]float64, dim)
 		for i := range result {
-			result[i] = make([]float64, paths*len(s.Legs))
+			result[i] = pages.Make[float64](paths * len(s.Legs))
 		}
 	}
 	stepperOf, failures := parallel.PerWorker(pool, s.steppers(block)), make([]*Divergence, (paths+block-1)/block)

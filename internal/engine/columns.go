@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/driftline/driftline/formats/pages"
 	"github.com/driftline/driftline/internal/graph"
 	"github.com/driftline/driftline/internal/kernel"
 	"github.com/driftline/driftline/internal/parallel"
@@ -28,7 +29,7 @@ type Sink func(first int, values [][]float64)
 func Map(ctx context.Context, pool *parallel.Pool, rows int, feeds []Feed, params []float64, outputs []*graph.Node) ([][]float64, error) {
 	columns := make([][]float64, len(outputs))
 	for i := range columns {
-		columns[i] = make([]float64, rows)
+		columns[i] = pages.Make[float64](rows)
 	}
 	return columns, Stream(ctx, pool, rows, feeds, params, outputs, func(first int, values [][]float64) {
 		for i, column := range columns {

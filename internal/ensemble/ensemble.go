@@ -114,6 +114,9 @@ func (e *Ensemble) checkOrder() error {
 	const remedy = "order the rows by t and then id"
 	for row := 1; row < len(e.T); row++ {
 		before, now := e.T[row-1], e.T[row]
+		if before == now && (e.ID == nil || e.ID[row] > e.ID[row-1]) {
+			continue
+		}
 		switch same := SameTime(before, now); {
 		case !same && now < before:
 			return fmt.Errorf("row %d has t = %v after t = %v; %s", row+1, now, before, remedy)

@@ -1,6 +1,10 @@
 package ensemble
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/driftline/driftline/formats/pages"
+)
 
 // MostValues bounds the numbers in a table that a stage makes from nothing: 16 GB of them.
 const MostValues = 2e9
@@ -35,7 +39,7 @@ func CheckTimes(times []float64, start float64) error {
 // the paths are numbered from 0.
 func Grid(times []float64, ids []int64, names []string, columns [][]float64) *Ensemble {
 	rows := len(columns[0])
-	e := &Ensemble{T: make([]float64, rows), ID: make([]int64, rows), Names: names, Coordinates: columns}
+	e := &Ensemble{T: pages.Make[float64](rows), ID: pages.Make[int64](rows), Names: names, Coordinates: columns}
 	paths := rows / len(times)
 	for k, t := range times {
 		for path := range paths {

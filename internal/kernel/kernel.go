@@ -7,7 +7,11 @@ package kernel
 
 //go:generate go run -tags noasm ./gen
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/driftline/driftline/formats/pages"
+)
 
 // Float is an element type that has kernels.
 type Float interface{ float32 | float64 }
@@ -118,7 +122,7 @@ func Lanes[T Float]() int { return lineBytes / sizeOf[T]() }
 
 // Aligned returns n zeros that start on a cache line, where vector loads are fastest.
 func Aligned[T Float](n int) []T {
-	data := make([]T, n+Lanes[T]())
+	data := pages.Make[T](n + Lanes[T]())
 	skip := int(-uintptr(unsafe.Pointer(&data[0]))%lineBytes) / sizeOf[T]()
 	return data[skip : skip+n : skip+n]
 }

@@ -1,7 +1,6 @@
 package optimize
 
 import (
-	"errors"
 	"math"
 
 	"github.com/driftline/driftline/internal/kernel"
@@ -30,9 +29,6 @@ func (s Schedule) At(step int) float64 {
 	return s.Rate * (floor + (1-floor)*(1+math.Cos(math.Pi*float64(step)/float64(s.Steps)))/2)
 }
 
-// ErrDiverged says that the loss or its gradient is no longer finite.
-var ErrDiverged = errors.New("training diverged: the loss or its gradient is no longer a finite number")
-
 // Moments is Adam's running mean of a gradient and of its square.
 type Moments[T kernel.Float] struct {
 	Betas        [2]float64
@@ -49,8 +45,7 @@ type Moments[T kernel.Float] struct {
 // segmentSize is large enough to be worth a task.
 const segmentSize = 16384
 
-// Share lets the pool's threads take part in each update.
-func (m *Moments[T]) Share(pool *parallel.Pool) {
+func (m *Moments[T]) share(pool *parallel.Pool) {
 	m.pool, m.segment = pool, func(_, task int) {
 		first, end := task*segmentSize, min((task+1)*segmentSize, len(m.params))
 		kernel.Best[T]().Adam(m.params[first:end], m.gradient[first:end], m.Mean[first:end], m.Square[first:end], &m.step)
@@ -104,7 +99,10 @@ func NewAdam[T kernel.Float](objective Objective[T], start []float64, schedule S
 }
 
 // Share lets the pool's threads take part in each update.
-func (a *Adam[T]) Share(pool *parallel.Pool) { a.moments.Share(pool) }
+func (a *Adam[T]) Share(pool *parallel.Pool) {
+	a.moments.share(pool)
+	a.watch.share(pool, len(a.Params))
+}
 
 // Step implements Method.
 func (a *Adam[T]) Step(step int) (float64, bool, error) {
@@ -121,27 +119,4 @@ func (a *Adam[T]) Persist(s *State) {
 	Keep(s, a.Params)
 	a.moments.Persist(s)
 	KeepNumber(s, &a.watch.skipped)
-}
-
-// A divergenceWatch tells an unlucky batch from a model that has diverged.
-type divergenceWatch[T kernel.Float] struct {
-	skipped int // steps in a row
-	call    kernel.Call[T]
-	square  [1]T
-}
-
-func (w *divergenceWatch[T]) check(loss float64, gradient []T) (usable bool, err error) {
-	const patience = 20
-	row := kernel.View[T]{Data: gradient, ColStride: 1}
-	w.square[0] = 0
-	w.call = kernel.Call[T]{Dst: kernel.View[T]{Data: w.square[:], ColStride: 1}, A: row, B: row, Rows: 1, Cols: len(gradient)}
-	kernel.Best[T]().RowDot(&w.call)
-	if finite(loss) && finite(float64(w.square[0])) {
-		w.skipped = 0
-		return true, nil
-	}
-	if w.skipped++; w.skipped >= patience {
-		return false, ErrDiverged
-	}
-	return false, nil
 }

@@ -125,7 +125,7 @@ func (p *problem) batches(system *formula.System, networks bool) (first, main in
 	case len(system.State) > 16:
 	case system.Alignment != nil:
 		return first, main * min(len(system.State), 3)
-	case rows > 30000 && networks:
+	case networks && (rows > 30000 || len(system.State) == 1): // one projection says little for each path
 		return first, 3 * main
 	case rows > 30000:
 		return first, 2 * main

@@ -67,6 +67,9 @@ func (o Object) misnamed() error { return fmt.Errorf("%q is not the name of an o
 
 // File returns the path of an object, or removes it and returns ErrDamaged.
 func (s *Store) File(object Object) (string, error) {
+	if s.justIngested(object) {
+		return s.Path(object), nil
+	}
 	file, err := s.open(object)
 	if err != nil {
 		return "", err

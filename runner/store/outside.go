@@ -91,6 +91,26 @@ func (o *Outside) Unchanged() error {
 
 // Ingest copies the file into the store. It returns ErrChanged unless the copy has the same hash.
 func (s *Store) Ingest(o *Outside) error {
+	if err := s.copyIn(o); err != nil {
+		return err
+	}
+	if signature, err := SignatureOf(s.Path(o.Object)); err == nil {
+		s.ingested.Store(o.Object, signature)
+	}
+	return nil
+}
+
+// justIngested spares a large outside file a third hash, right after the two that brought it in.
+func (s *Store) justIngested(object Object) bool {
+	then, ok := s.ingested.Load(object)
+	if !ok {
+		return false
+	}
+	now, err := SignatureOf(s.Path(object))
+	return err == nil && then == now
+}
+
+func (s *Store) copyIn(o *Outside) error {
 	if s.reuse(o.Object) {
 		return nil
 	}

@@ -19,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 )
 
 // Format names the folder of this layout inside the cache, so that other layouts can lie beside it.
@@ -82,6 +83,8 @@ type Store struct {
 	session *session
 	// peer is nil until Connect.
 	peer *peer
+	// ingested has the Signature of each copy of an outside file, from when this process checked its hash.
+	ingested sync.Map
 }
 
 // Open returns a view of the cache in dir, which need not exist. Nothing is written.

@@ -268,9 +268,11 @@ func (s *source) parse(cells formats.Strings, column int, number func(string) fl
 
 func (s *source) checkFinite(numbers []float64, width, column int) {
 	for i, number := range numbers {
-		if math.IsNaN(number) {
+		switch {
+		case math.Abs(number) <= math.MaxFloat64:
+		case math.IsNaN(number):
 			s.fault(i/width, column, "is missing")
-		} else if math.IsInf(number, 0) {
+		default:
 			s.fault(i/width, column, "is infinite")
 		}
 	}
