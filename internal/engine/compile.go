@@ -40,6 +40,7 @@ func compile(f Function, constants *constantPool, goal goal) *pass {
 		c.backward(f.Jacobian)
 	}
 	c.scratchRows = allocate(c.body)
+	c.body = chain(c.body)
 	return new(c.pass)
 }
 

@@ -20,6 +20,7 @@ const (
 	rowDotOp
 	rowSumOp
 	transposeOp
+	chainOp
 )
 
 func (op opcode) elementwise() bool { return graph.Op(op).Elementwise() && op < matMulOp }
@@ -79,7 +80,7 @@ func activationBack(n *graph.Node) (op opcode, y *graph.Node) {
 func kernels[T kernel.Float](k *kernel.Set[T]) map[opcode]kernel.Func[T] {
 	table := map[opcode]kernel.Func[T]{
 		copyOp: k.Copy, mulAddOp: k.MulAdd, negMulAddOp: k.NegMulAdd, sigmoidBackOp: k.SigmoidBack, tanhBackOp: k.TanhBack,
-		matMulOp: k.MatMul, dotsOp: k.Dots, rowDotOp: k.RowDot, rowSumOp: k.RowSum, transposeOp: k.Transpose,
+		matMulOp: k.MatMul, dotsOp: k.Dots, rowDotOp: k.RowDot, rowSumOp: k.RowSum, transposeOp: k.Transpose, chainOp: k.Chain,
 	}
 	for op, run := range map[graph.Op]kernel.Func[T]{
 		graph.Neg: k.Neg, graph.Add: k.Add, graph.Sub: k.Sub, graph.Mul: k.Mul, graph.Div: k.Div,

@@ -149,6 +149,9 @@ func (p *program[T]) link(source *pass) *linkedPass[T] {
 		scratchSpace:    kernel.Aligned[T](source.scratchRows * p.stride),
 	}
 	linkOperand := func(view *kernel.View[T], o operand, rows int) {
+		if o.buffer == nil {
+			return
+		}
 		stride := 1
 		if o.space >= scratchSpace {
 			stride = p.stride
@@ -174,9 +177,13 @@ func (p *program[T]) link(source *pass) *linkedPass[T] {
 			c.run, c.Rows, c.Cols, c.Depth = table[in.op], in.rows, in.cols, in.depth
 			linkOperand(&c.Dst, in.dst, in.rows)
 			for j, view := range []*kernel.View[T]{&c.A, &c.B, &c.C} {
-				if in.sources[j].buffer != nil {
-					linkOperand(view, in.sources[j], in.sourceRows(j))
-				}
+				linkOperand(view, in.sources[j], in.sourceRows(j))
+			}
+			c.Links = make([]kernel.Link[T], len(in.links))
+			for j, link := range in.links {
+				c.Links[j].Op = link.op
+				linkOperand(&c.Links[j].A, link.a, 1)
+				linkOperand(&c.Links[j].B, link.b, 1)
 			}
 			for _, size := range []*int{&c.Cols, &c.Depth} {
 				if *size == samples {

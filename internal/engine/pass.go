@@ -22,6 +22,7 @@ type instruction struct {
 	dst               operand
 	sources           [3]operand
 	rows, cols, depth int
+	links             []link // of a chain, which has no other operands
 }
 
 // samples, as an instruction's cols or depth, stands for the number of samples in the tile.

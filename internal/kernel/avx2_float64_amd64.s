@@ -8363,6 +8363,1456 @@ skip1:
 	VZEROUPPER
 	RET
 
+// func chainAVX2F64(c *byte)
+// Requires: AVX
+TEXT ·chainAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    168(AX), CX
+	SHLQ    $0x03, CX
+	MOVQ    168(AX), DX
+	NEGQ    DX
+	ANDQ    $+3, DX
+	LEAQ    tails<>+0(SB), BX
+	VMOVUPS (BX)(DX*8), Y0
+	MOVQ    CX, DX
+	ANDQ    $-32, DX
+	MOVQ    $+0, BX
+	LEAQ    -224(DX), SI
+	CMPQ    BX, SI
+	JGE     skip1
+
+loop2:
+	MOVQ   184(AX), DI
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   192(AX), R8
+	CMPQ   R8, $+1
+	JLT    skip3
+
+loop4:
+	MOVQ    (DI), R9
+	CMPQ    R9, $+4
+	JGT     else5
+	CMPQ    R9, $+2
+	JGT     else7
+	CMPQ    R9, $+1
+	JGT     else9
+	CMPQ    R9, $+0
+	JGT     else11
+	MOVQ    8(DI), R9
+	CMPQ    40(DI), $+0
+	JEQ     else13
+	ADDQ    BX, R9
+	VMOVUPD (R9), Y1
+	VMOVUPD 32(R9), Y2
+	VMOVUPD 64(R9), Y3
+	VMOVUPD 96(R9), Y4
+	VMOVUPD 128(R9), Y5
+	VMOVUPD 160(R9), Y6
+	VMOVUPD 192(R9), Y7
+	VMOVUPD 224(R9), Y8
+	JMP     end14
+
+else13:
+	VBROADCASTSD (R9), Y8
+	VMOVUPD      Y8, Y1
+	VMOVUPD      Y8, Y2
+	VMOVUPD      Y8, Y3
+	VMOVUPD      Y8, Y4
+	VMOVUPD      Y8, Y5
+	VMOVUPD      Y8, Y6
+	VMOVUPD      Y8, Y7
+	VMOVUPD      Y8, Y8
+
+end14:
+	JMP end12
+
+else11:
+	MOVQ    8(DI), R9
+	ADDQ    BX, R9
+	VMOVUPD Y1, (R9)
+	VMOVUPD Y2, 32(R9)
+	VMOVUPD Y3, 64(R9)
+	VMOVUPD Y4, 96(R9)
+	VMOVUPD Y5, 128(R9)
+	VMOVUPD Y6, 160(R9)
+	VMOVUPD Y7, 192(R9)
+	VMOVUPD Y8, 224(R9)
+
+end12:
+	JMP end10
+
+else9:
+	MOVQ   8(DI), R9
+	CMPQ   40(DI), $+0
+	JEQ    else15
+	ADDQ   BX, R9
+	VADDPD (R9), Y1, Y1
+	VADDPD 32(R9), Y2, Y2
+	VADDPD 64(R9), Y3, Y3
+	VADDPD 96(R9), Y4, Y4
+	VADDPD 128(R9), Y5, Y5
+	VADDPD 160(R9), Y6, Y6
+	VADDPD 192(R9), Y7, Y7
+	VADDPD 224(R9), Y8, Y8
+	JMP    end16
+
+else15:
+	VBROADCASTSD (R9), Y9
+	VADDPD       Y9, Y1, Y1
+	VADDPD       Y9, Y2, Y2
+	VADDPD       Y9, Y3, Y3
+	VADDPD       Y9, Y4, Y4
+	VADDPD       Y9, Y5, Y5
+	VADDPD       Y9, Y6, Y6
+	VADDPD       Y9, Y7, Y7
+	VADDPD       Y9, Y8, Y8
+
+end16:
+end10:
+	JMP end8
+
+else7:
+	CMPQ   R9, $+3
+	JGT    else17
+	MOVQ   8(DI), R9
+	CMPQ   40(DI), $+0
+	JEQ    else19
+	ADDQ   BX, R9
+	VSUBPD (R9), Y1, Y1
+	VSUBPD 32(R9), Y2, Y2
+	VSUBPD 64(R9), Y3, Y3
+	VSUBPD 96(R9), Y4, Y4
+	VSUBPD 128(R9), Y5, Y5
+	VSUBPD 160(R9), Y6, Y6
+	VSUBPD 192(R9), Y7, Y7
+	VSUBPD 224(R9), Y8, Y8
+	JMP    end20
+
+else19:
+	VBROADCASTSD (R9), Y9
+	VSUBPD       Y9, Y1, Y1
+	VSUBPD       Y9, Y2, Y2
+	VSUBPD       Y9, Y3, Y3
+	VSUBPD       Y9, Y4, Y4
+	VSUBPD       Y9, Y5, Y5
+	VSUBPD       Y9, Y6, Y6
+	VSUBPD       Y9, Y7, Y7
+	VSUBPD       Y9, Y8, Y8
+
+end20:
+	JMP end18
+
+else17:
+	MOVQ    8(DI), R9
+	CMPQ    40(DI), $+0
+	JEQ     else21
+	ADDQ    BX, R9
+	VMOVUPD (R9), Y9
+	VSUBPD  Y1, Y9, Y1
+	VMOVUPD 32(R9), Y9
+	VSUBPD  Y2, Y9, Y2
+	VMOVUPD 64(R9), Y9
+	VSUBPD  Y3, Y9, Y3
+	VMOVUPD 96(R9), Y9
+	VSUBPD  Y4, Y9, Y4
+	VMOVUPD 128(R9), Y9
+	VSUBPD  Y5, Y9, Y5
+	VMOVUPD 160(R9), Y9
+	VSUBPD  Y6, Y9, Y6
+	VMOVUPD 192(R9), Y9
+	VSUBPD  Y7, Y9, Y7
+	VMOVUPD 224(R9), Y9
+	VSUBPD  Y8, Y9, Y8
+	JMP     end22
+
+else21:
+	VBROADCASTSD (R9), Y9
+	VSUBPD       Y1, Y9, Y1
+	VSUBPD       Y2, Y9, Y2
+	VSUBPD       Y3, Y9, Y3
+	VSUBPD       Y4, Y9, Y4
+	VSUBPD       Y5, Y9, Y5
+	VSUBPD       Y6, Y9, Y6
+	VSUBPD       Y7, Y9, Y7
+	VSUBPD       Y8, Y9, Y8
+
+end22:
+end18:
+end8:
+	JMP end6
+
+else5:
+	CMPQ   R9, $+7
+	JGT    else23
+	CMPQ   R9, $+6
+	JGT    else25
+	CMPQ   R9, $+5
+	JGT    else27
+	MOVQ   8(DI), R9
+	CMPQ   40(DI), $+0
+	JEQ    else29
+	ADDQ   BX, R9
+	VMULPD (R9), Y1, Y1
+	VMULPD 32(R9), Y2, Y2
+	VMULPD 64(R9), Y3, Y3
+	VMULPD 96(R9), Y4, Y4
+	VMULPD 128(R9), Y5, Y5
+	VMULPD 160(R9), Y6, Y6
+	VMULPD 192(R9), Y7, Y7
+	VMULPD 224(R9), Y8, Y8
+	JMP    end30
+
+else29:
+	VBROADCASTSD (R9), Y9
+	VMULPD       Y9, Y1, Y1
+	VMULPD       Y9, Y2, Y2
+	VMULPD       Y9, Y3, Y3
+	VMULPD       Y9, Y4, Y4
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+
+end30:
+	JMP end28
+
+else27:
+	MOVQ        8(DI), R9
+	CMPQ        40(DI), $+0
+	JEQ         else31
+	ADDQ        BX, R9
+	MOVQ        48(DI), R10
+	CMPQ        80(DI), $+0
+	JEQ         else33
+	ADDQ        BX, R10
+	VMOVUPD     (R9), Y9
+	VFMADD213PD (R10), Y9, Y1
+	VMOVUPD     32(R9), Y9
+	VFMADD213PD 32(R10), Y9, Y2
+	VMOVUPD     64(R9), Y9
+	VFMADD213PD 64(R10), Y9, Y3
+	VMOVUPD     96(R9), Y9
+	VFMADD213PD 96(R10), Y9, Y4
+	VMOVUPD     128(R9), Y9
+	VFMADD213PD 128(R10), Y9, Y5
+	VMOVUPD     160(R9), Y9
+	VFMADD213PD 160(R10), Y9, Y6
+	VMOVUPD     192(R9), Y9
+	VFMADD213PD 192(R10), Y9, Y7
+	VMOVUPD     224(R9), Y9
+	VFMADD213PD 224(R10), Y9, Y8
+	JMP         end34
+
+else33:
+	VBROADCASTSD (R10), Y9
+	VMOVUPD      (R9), Y10
+	VFMADD213PD  Y9, Y10, Y1
+	VMOVUPD      32(R9), Y10
+	VFMADD213PD  Y9, Y10, Y2
+	VMOVUPD      64(R9), Y10
+	VFMADD213PD  Y9, Y10, Y3
+	VMOVUPD      96(R9), Y10
+	VFMADD213PD  Y9, Y10, Y4
+	VMOVUPD      128(R9), Y10
+	VFMADD213PD  Y9, Y10, Y5
+	VMOVUPD      160(R9), Y10
+	VFMADD213PD  Y9, Y10, Y6
+	VMOVUPD      192(R9), Y10
+	VFMADD213PD  Y9, Y10, Y7
+	VMOVUPD      224(R9), Y10
+	VFMADD213PD  Y9, Y10, Y8
+
+end34:
+	JMP end32
+
+else31:
+	VBROADCASTSD (R9), Y9
+	MOVQ         48(DI), R9
+	CMPQ         80(DI), $+0
+	JEQ          else35
+	ADDQ         BX, R9
+	VFMADD213PD  (R9), Y9, Y1
+	VFMADD213PD  32(R9), Y9, Y2
+	VFMADD213PD  64(R9), Y9, Y3
+	VFMADD213PD  96(R9), Y9, Y4
+	VFMADD213PD  128(R9), Y9, Y5
+	VFMADD213PD  160(R9), Y9, Y6
+	VFMADD213PD  192(R9), Y9, Y7
+	VFMADD213PD  224(R9), Y9, Y8
+	JMP          end36
+
+else35:
+	VBROADCASTSD (R9), Y10
+	VFMADD213PD  Y10, Y9, Y1
+	VFMADD213PD  Y10, Y9, Y2
+	VFMADD213PD  Y10, Y9, Y3
+	VFMADD213PD  Y10, Y9, Y4
+	VFMADD213PD  Y10, Y9, Y5
+	VFMADD213PD  Y10, Y9, Y6
+	VFMADD213PD  Y10, Y9, Y7
+	VFMADD213PD  Y10, Y9, Y8
+
+end36:
+end32:
+end28:
+	JMP end26
+
+else25:
+	MOVQ         8(DI), R9
+	CMPQ         40(DI), $+0
+	JEQ          else37
+	ADDQ         BX, R9
+	MOVQ         48(DI), R10
+	CMPQ         80(DI), $+0
+	JEQ          else39
+	ADDQ         BX, R10
+	VMOVUPD      (R9), Y9
+	VFNMADD213PD (R10), Y9, Y1
+	VMOVUPD      32(R9), Y9
+	VFNMADD213PD 32(R10), Y9, Y2
+	VMOVUPD      64(R9), Y9
+	VFNMADD213PD 64(R10), Y9, Y3
+	VMOVUPD      96(R9), Y9
+	VFNMADD213PD 96(R10), Y9, Y4
+	VMOVUPD      128(R9), Y9
+	VFNMADD213PD 128(R10), Y9, Y5
+	VMOVUPD      160(R9), Y9
+	VFNMADD213PD 160(R10), Y9, Y6
+	VMOVUPD      192(R9), Y9
+	VFNMADD213PD 192(R10), Y9, Y7
+	VMOVUPD      224(R9), Y9
+	VFNMADD213PD 224(R10), Y9, Y8
+	JMP          end40
+
+else39:
+	VBROADCASTSD (R10), Y9
+	VMOVUPD      (R9), Y10
+	VFNMADD213PD Y9, Y10, Y1
+	VMOVUPD      32(R9), Y10
+	VFNMADD213PD Y9, Y10, Y2
+	VMOVUPD      64(R9), Y10
+	VFNMADD213PD Y9, Y10, Y3
+	VMOVUPD      96(R9), Y10
+	VFNMADD213PD Y9, Y10, Y4
+	VMOVUPD      128(R9), Y10
+	VFNMADD213PD Y9, Y10, Y5
+	VMOVUPD      160(R9), Y10
+	VFNMADD213PD Y9, Y10, Y6
+	VMOVUPD      192(R9), Y10
+	VFNMADD213PD Y9, Y10, Y7
+	VMOVUPD      224(R9), Y10
+	VFNMADD213PD Y9, Y10, Y8
+
+end40:
+	JMP end38
+
+else37:
+	VBROADCASTSD (R9), Y9
+	MOVQ         48(DI), R9
+	CMPQ         80(DI), $+0
+	JEQ          else41
+	ADDQ         BX, R9
+	VFNMADD213PD (R9), Y9, Y1
+	VFNMADD213PD 32(R9), Y9, Y2
+	VFNMADD213PD 64(R9), Y9, Y3
+	VFNMADD213PD 96(R9), Y9, Y4
+	VFNMADD213PD 128(R9), Y9, Y5
+	VFNMADD213PD 160(R9), Y9, Y6
+	VFNMADD213PD 192(R9), Y9, Y7
+	VFNMADD213PD 224(R9), Y9, Y8
+	JMP          end42
+
+else41:
+	VBROADCASTSD (R9), Y10
+	VFNMADD213PD Y10, Y9, Y1
+	VFNMADD213PD Y10, Y9, Y2
+	VFNMADD213PD Y10, Y9, Y3
+	VFNMADD213PD Y10, Y9, Y4
+	VFNMADD213PD Y10, Y9, Y5
+	VFNMADD213PD Y10, Y9, Y6
+	VFNMADD213PD Y10, Y9, Y7
+	VFNMADD213PD Y10, Y9, Y8
+
+end42:
+end38:
+end26:
+	JMP end24
+
+else23:
+	CMPQ        R9, $+8
+	JGT         else43
+	MOVQ        8(DI), R9
+	CMPQ        40(DI), $+0
+	JEQ         else45
+	ADDQ        BX, R9
+	MOVQ        48(DI), R10
+	CMPQ        80(DI), $+0
+	JEQ         else47
+	ADDQ        BX, R10
+	VMOVUPD     (R9), Y9
+	VFMADD231PD (R10), Y9, Y1
+	VMOVUPD     32(R9), Y9
+	VFMADD231PD 32(R10), Y9, Y2
+	VMOVUPD     64(R9), Y9
+	VFMADD231PD 64(R10), Y9, Y3
+	VMOVUPD     96(R9), Y9
+	VFMADD231PD 96(R10), Y9, Y4
+	VMOVUPD     128(R9), Y9
+	VFMADD231PD 128(R10), Y9, Y5
+	VMOVUPD     160(R9), Y9
+	VFMADD231PD 160(R10), Y9, Y6
+	VMOVUPD     192(R9), Y9
+	VFMADD231PD 192(R10), Y9, Y7
+	VMOVUPD     224(R9), Y9
+	VFMADD231PD 224(R10), Y9, Y8
+	JMP         end48
+
+else47:
+	VBROADCASTSD (R10), Y9
+	VMOVUPD      (R9), Y10
+	VFMADD231PD  Y9, Y10, Y1
+	VMOVUPD      32(R9), Y10
+	VFMADD231PD  Y9, Y10, Y2
+	VMOVUPD      64(R9), Y10
+	VFMADD231PD  Y9, Y10, Y3
+	VMOVUPD      96(R9), Y10
+	VFMADD231PD  Y9, Y10, Y4
+	VMOVUPD      128(R9), Y10
+	VFMADD231PD  Y9, Y10, Y5
+	VMOVUPD      160(R9), Y10
+	VFMADD231PD  Y9, Y10, Y6
+	VMOVUPD      192(R9), Y10
+	VFMADD231PD  Y9, Y10, Y7
+	VMOVUPD      224(R9), Y10
+	VFMADD231PD  Y9, Y10, Y8
+
+end48:
+	JMP end46
+
+else45:
+	VBROADCASTSD (R9), Y9
+	MOVQ         48(DI), R9
+	CMPQ         80(DI), $+0
+	JEQ          else49
+	ADDQ         BX, R9
+	VFMADD231PD  (R9), Y9, Y1
+	VFMADD231PD  32(R9), Y9, Y2
+	VFMADD231PD  64(R9), Y9, Y3
+	VFMADD231PD  96(R9), Y9, Y4
+	VFMADD231PD  128(R9), Y9, Y5
+	VFMADD231PD  160(R9), Y9, Y6
+	VFMADD231PD  192(R9), Y9, Y7
+	VFMADD231PD  224(R9), Y9, Y8
+	JMP          end50
+
+else49:
+	VBROADCASTSD (R9), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VFMADD231PD  Y10, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VFMADD231PD  Y10, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VFMADD231PD  Y10, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	VFMADD231PD  Y10, Y9, Y8
+
+end50:
+end46:
+	JMP end44
+
+else43:
+	MOVQ         8(DI), R9
+	CMPQ         40(DI), $+0
+	JEQ          else51
+	ADDQ         BX, R9
+	MOVQ         48(DI), R10
+	CMPQ         80(DI), $+0
+	JEQ          else53
+	ADDQ         BX, R10
+	VMOVUPD      (R9), Y9
+	VFNMADD231PD (R10), Y9, Y1
+	VMOVUPD      32(R9), Y9
+	VFNMADD231PD 32(R10), Y9, Y2
+	VMOVUPD      64(R9), Y9
+	VFNMADD231PD 64(R10), Y9, Y3
+	VMOVUPD      96(R9), Y9
+	VFNMADD231PD 96(R10), Y9, Y4
+	VMOVUPD      128(R9), Y9
+	VFNMADD231PD 128(R10), Y9, Y5
+	VMOVUPD      160(R9), Y9
+	VFNMADD231PD 160(R10), Y9, Y6
+	VMOVUPD      192(R9), Y9
+	VFNMADD231PD 192(R10), Y9, Y7
+	VMOVUPD      224(R9), Y9
+	VFNMADD231PD 224(R10), Y9, Y8
+	JMP          end54
+
+else53:
+	VBROADCASTSD (R10), Y9
+	VMOVUPD      (R9), Y10
+	VFNMADD231PD Y9, Y10, Y1
+	VMOVUPD      32(R9), Y10
+	VFNMADD231PD Y9, Y10, Y2
+	VMOVUPD      64(R9), Y10
+	VFNMADD231PD Y9, Y10, Y3
+	VMOVUPD      96(R9), Y10
+	VFNMADD231PD Y9, Y10, Y4
+	VMOVUPD      128(R9), Y10
+	VFNMADD231PD Y9, Y10, Y5
+	VMOVUPD      160(R9), Y10
+	VFNMADD231PD Y9, Y10, Y6
+	VMOVUPD      192(R9), Y10
+	VFNMADD231PD Y9, Y10, Y7
+	VMOVUPD      224(R9), Y10
+	VFNMADD231PD Y9, Y10, Y8
+
+end54:
+	JMP end52
+
+else51:
+	VBROADCASTSD (R9), Y9
+	MOVQ         48(DI), R9
+	CMPQ         80(DI), $+0
+	JEQ          else55
+	ADDQ         BX, R9
+	VFNMADD231PD (R9), Y9, Y1
+	VFNMADD231PD 32(R9), Y9, Y2
+	VFNMADD231PD 64(R9), Y9, Y3
+	VFNMADD231PD 96(R9), Y9, Y4
+	VFNMADD231PD 128(R9), Y9, Y5
+	VFNMADD231PD 160(R9), Y9, Y6
+	VFNMADD231PD 192(R9), Y9, Y7
+	VFNMADD231PD 224(R9), Y9, Y8
+	JMP          end56
+
+else55:
+	VBROADCASTSD (R9), Y10
+	VFNMADD231PD Y10, Y9, Y1
+	VFNMADD231PD Y10, Y9, Y2
+	VFNMADD231PD Y10, Y9, Y3
+	VFNMADD231PD Y10, Y9, Y4
+	VFNMADD231PD Y10, Y9, Y5
+	VFNMADD231PD Y10, Y9, Y6
+	VFNMADD231PD Y10, Y9, Y7
+	VFNMADD231PD Y10, Y9, Y8
+
+end56:
+end52:
+end44:
+end24:
+end6:
+	ADDQ $+88, DI
+	SUBQ $+1, R8
+	CMPQ R8, $+1
+	JGE  loop4
+
+skip3:
+	ADDQ $+256, BX
+	CMPQ BX, SI
+	JLT  loop2
+
+skip1:
+	LEAQ -32(DX), SI
+	CMPQ BX, SI
+	JGE  skip57
+
+loop58:
+	MOVQ   184(AX), DI
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   192(AX), R8
+	CMPQ   R8, $+1
+	JLT    skip59
+
+loop60:
+	MOVQ    (DI), R9
+	CMPQ    R9, $+4
+	JGT     else61
+	CMPQ    R9, $+2
+	JGT     else63
+	CMPQ    R9, $+1
+	JGT     else65
+	CMPQ    R9, $+0
+	JGT     else67
+	MOVQ    8(DI), R9
+	CMPQ    40(DI), $+0
+	JEQ     else69
+	ADDQ    BX, R9
+	VMOVUPD (R9), Y1
+	VMOVUPD 32(R9), Y2
+	JMP     end70
+
+else69:
+	VBROADCASTSD (R9), Y2
+	VMOVUPD      Y2, Y1
+	VMOVUPD      Y2, Y2
+
+end70:
+	JMP end68
+
+else67:
+	MOVQ    8(DI), R9
+	ADDQ    BX, R9
+	VMOVUPD Y1, (R9)
+	VMOVUPD Y2, 32(R9)
+
+end68:
+	JMP end66
+
+else65:
+	MOVQ   8(DI), R9
+	CMPQ   40(DI), $+0
+	JEQ    else71
+	ADDQ   BX, R9
+	VADDPD (R9), Y1, Y1
+	VADDPD 32(R9), Y2, Y2
+	JMP    end72
+
+else71:
+	VBROADCASTSD (R9), Y3
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y3, Y2, Y2
+
+end72:
+end66:
+	JMP end64
+
+else63:
+	CMPQ   R9, $+3
+	JGT    else73
+	MOVQ   8(DI), R9
+	CMPQ   40(DI), $+0
+	JEQ    else75
+	ADDQ   BX, R9
+	VSUBPD (R9), Y1, Y1
+	VSUBPD 32(R9), Y2, Y2
+	JMP    end76
+
+else75:
+	VBROADCASTSD (R9), Y3
+	VSUBPD       Y3, Y1, Y1
+	VSUBPD       Y3, Y2, Y2
+
+end76:
+	JMP end74
+
+else73:
+	MOVQ    8(DI), R9
+	CMPQ    40(DI), $+0
+	JEQ     else77
+	ADDQ    BX, R9
+	VMOVUPD (R9), Y3
+	VSUBPD  Y1, Y3, Y1
+	VMOVUPD 32(R9), Y3
+	VSUBPD  Y2, Y3, Y2
+	JMP     end78
+
+else77:
+	VBROADCASTSD (R9), Y3
+	VSUBPD       Y1, Y3, Y1
+	VSUBPD       Y2, Y3, Y2
+
+end78:
+end74:
+end64:
+	JMP end62
+
+else61:
+	CMPQ   R9, $+7
+	JGT    else79
+	CMPQ   R9, $+6
+	JGT    else81
+	CMPQ   R9, $+5
+	JGT    else83
+	MOVQ   8(DI), R9
+	CMPQ   40(DI), $+0
+	JEQ    else85
+	ADDQ   BX, R9
+	VMULPD (R9), Y1, Y1
+	VMULPD 32(R9), Y2, Y2
+	JMP    end86
+
+else85:
+	VBROADCASTSD (R9), Y3
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+
+end86:
+	JMP end84
+
+else83:
+	MOVQ        8(DI), R9
+	CMPQ        40(DI), $+0
+	JEQ         else87
+	ADDQ        BX, R9
+	MOVQ        48(DI), R10
+	CMPQ        80(DI), $+0
+	JEQ         else89
+	ADDQ        BX, R10
+	VMOVUPD     (R9), Y3
+	VFMADD213PD (R10), Y3, Y1
+	VMOVUPD     32(R9), Y3
+	VFMADD213PD 32(R10), Y3, Y2
+	JMP         end90
+
+else89:
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (R9), Y4
+	VFMADD213PD  Y3, Y4, Y1
+	VMOVUPD      32(R9), Y4
+	VFMADD213PD  Y3, Y4, Y2
+
+end90:
+	JMP end88
+
+else87:
+	VBROADCASTSD (R9), Y3
+	MOVQ         48(DI), R9
+	CMPQ         80(DI), $+0
+	JEQ          else91
+	ADDQ         BX, R9
+	VFMADD213PD  (R9), Y3, Y1
+	VFMADD213PD  32(R9), Y3, Y2
+	JMP          end92
+
+else91:
+	VBROADCASTSD (R9), Y4
+	VFMADD213PD  Y4, Y3, Y1
+	VFMADD213PD  Y4, Y3, Y2
+
+end92:
+end88:
+end84:
+	JMP end82
+
+else81:
+	MOVQ         8(DI), R9
+	CMPQ         40(DI), $+0
+	JEQ          else93
+	ADDQ         BX, R9
+	MOVQ         48(DI), R10
+	CMPQ         80(DI), $+0
+	JEQ          else95
+	ADDQ         BX, R10
+	VMOVUPD      (R9), Y3
+	VFNMADD213PD (R10), Y3, Y1
+	VMOVUPD      32(R9), Y3
+	VFNMADD213PD 32(R10), Y3, Y2
+	JMP          end96
+
+else95:
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (R9), Y4
+	VFNMADD213PD Y3, Y4, Y1
+	VMOVUPD      32(R9), Y4
+	VFNMADD213PD Y3, Y4, Y2
+
+end96:
+	JMP end94
+
+else93:
+	VBROADCASTSD (R9), Y3
+	MOVQ         48(DI), R9
+	CMPQ         80(DI), $+0
+	JEQ          else97
+	ADDQ         BX, R9
+	VFNMADD213PD (R9), Y3, Y1
+	VFNMADD213PD 32(R9), Y3, Y2
+	JMP          end98
+
+else97:
+	VBROADCASTSD (R9), Y4
+	VFNMADD213PD Y4, Y3, Y1
+	VFNMADD213PD Y4, Y3, Y2
+
+end98:
+end94:
+end82:
+	JMP end80
+
+else79:
+	CMPQ        R9, $+8
+	JGT         else99
+	MOVQ        8(DI), R9
+	CMPQ        40(DI), $+0
+	JEQ         else101
+	ADDQ        BX, R9
+	MOVQ        48(DI), R10
+	CMPQ        80(DI), $+0
+	JEQ         else103
+	ADDQ        BX, R10
+	VMOVUPD     (R9), Y3
+	VFMADD231PD (R10), Y3, Y1
+	VMOVUPD     32(R9), Y3
+	VFMADD231PD 32(R10), Y3, Y2
+	JMP         end104
+
+else103:
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (R9), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VMOVUPD      32(R9), Y4
+	VFMADD231PD  Y3, Y4, Y2
+
+end104:
+	JMP end102
+
+else101:
+	VBROADCASTSD (R9), Y3
+	MOVQ         48(DI), R9
+	CMPQ         80(DI), $+0
+	JEQ          else105
+	ADDQ         BX, R9
+	VFMADD231PD  (R9), Y3, Y1
+	VFMADD231PD  32(R9), Y3, Y2
+	JMP          end106
+
+else105:
+	VBROADCASTSD (R9), Y4
+	VFMADD231PD  Y4, Y3, Y1
+	VFMADD231PD  Y4, Y3, Y2
+
+end106:
+end102:
+	JMP end100
+
+else99:
+	MOVQ         8(DI), R9
+	CMPQ         40(DI), $+0
+	JEQ          else107
+	ADDQ         BX, R9
+	MOVQ         48(DI), R10
+	CMPQ         80(DI), $+0
+	JEQ          else109
+	ADDQ         BX, R10
+	VMOVUPD      (R9), Y3
+	VFNMADD231PD (R10), Y3, Y1
+	VMOVUPD      32(R9), Y3
+	VFNMADD231PD 32(R10), Y3, Y2
+	JMP          end110
+
+else109:
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (R9), Y4
+	VFNMADD231PD Y3, Y4, Y1
+	VMOVUPD      32(R9), Y4
+	VFNMADD231PD Y3, Y4, Y2
+
+end110:
+	JMP end108
+
+else107:
+	VBROADCASTSD (R9), Y3
+	MOVQ         48(DI), R9
+	CMPQ         80(DI), $+0
+	JEQ          else111
+	ADDQ         BX, R9
+	VFNMADD231PD (R9), Y3, Y1
+	VFNMADD231PD 32(R9), Y3, Y2
+	JMP          end112
+
+else111:
+	VBROADCASTSD (R9), Y4
+	VFNMADD231PD Y4, Y3, Y1
+	VFNMADD231PD Y4, Y3, Y2
+
+end112:
+end108:
+end100:
+end80:
+end62:
+	ADDQ $+88, DI
+	SUBQ $+1, R8
+	CMPQ R8, $+1
+	JGE  loop60
+
+skip59:
+	ADDQ $+64, BX
+	CMPQ BX, SI
+	JLT  loop58
+
+skip57:
+	LEAQ (DX), DX
+	CMPQ BX, DX
+	JGE  skip113
+
+loop114:
+	MOVQ   184(AX), SI
+	VXORPS Y1, Y1, Y1
+	MOVQ   192(AX), DI
+	CMPQ   DI, $+1
+	JLT    skip115
+
+loop116:
+	MOVQ    (SI), R8
+	CMPQ    R8, $+4
+	JGT     else117
+	CMPQ    R8, $+2
+	JGT     else119
+	CMPQ    R8, $+1
+	JGT     else121
+	CMPQ    R8, $+0
+	JGT     else123
+	MOVQ    8(SI), R8
+	CMPQ    40(SI), $+0
+	JEQ     else125
+	ADDQ    BX, R8
+	VMOVUPD (R8), Y1
+	JMP     end126
+
+else125:
+	VBROADCASTSD (R8), Y1
+	VMOVUPD      Y1, Y1
+
+end126:
+	JMP end124
+
+else123:
+	MOVQ    8(SI), R8
+	ADDQ    BX, R8
+	VMOVUPD Y1, (R8)
+
+end124:
+	JMP end122
+
+else121:
+	MOVQ   8(SI), R8
+	CMPQ   40(SI), $+0
+	JEQ    else127
+	ADDQ   BX, R8
+	VADDPD (R8), Y1, Y1
+	JMP    end128
+
+else127:
+	VBROADCASTSD (R8), Y2
+	VADDPD       Y2, Y1, Y1
+
+end128:
+end122:
+	JMP end120
+
+else119:
+	CMPQ   R8, $+3
+	JGT    else129
+	MOVQ   8(SI), R8
+	CMPQ   40(SI), $+0
+	JEQ    else131
+	ADDQ   BX, R8
+	VSUBPD (R8), Y1, Y1
+	JMP    end132
+
+else131:
+	VBROADCASTSD (R8), Y2
+	VSUBPD       Y2, Y1, Y1
+
+end132:
+	JMP end130
+
+else129:
+	MOVQ    8(SI), R8
+	CMPQ    40(SI), $+0
+	JEQ     else133
+	ADDQ    BX, R8
+	VMOVUPD (R8), Y2
+	VSUBPD  Y1, Y2, Y1
+	JMP     end134
+
+else133:
+	VBROADCASTSD (R8), Y2
+	VSUBPD       Y1, Y2, Y1
+
+end134:
+end130:
+end120:
+	JMP end118
+
+else117:
+	CMPQ   R8, $+7
+	JGT    else135
+	CMPQ   R8, $+6
+	JGT    else137
+	CMPQ   R8, $+5
+	JGT    else139
+	MOVQ   8(SI), R8
+	CMPQ   40(SI), $+0
+	JEQ    else141
+	ADDQ   BX, R8
+	VMULPD (R8), Y1, Y1
+	JMP    end142
+
+else141:
+	VBROADCASTSD (R8), Y2
+	VMULPD       Y2, Y1, Y1
+
+end142:
+	JMP end140
+
+else139:
+	MOVQ        8(SI), R8
+	CMPQ        40(SI), $+0
+	JEQ         else143
+	ADDQ        BX, R8
+	MOVQ        48(SI), R9
+	CMPQ        80(SI), $+0
+	JEQ         else145
+	ADDQ        BX, R9
+	VMOVUPD     (R8), Y2
+	VFMADD213PD (R9), Y2, Y1
+	JMP         end146
+
+else145:
+	VBROADCASTSD (R9), Y2
+	VMOVUPD      (R8), Y3
+	VFMADD213PD  Y2, Y3, Y1
+
+end146:
+	JMP end144
+
+else143:
+	VBROADCASTSD (R8), Y2
+	MOVQ         48(SI), R8
+	CMPQ         80(SI), $+0
+	JEQ          else147
+	ADDQ         BX, R8
+	VFMADD213PD  (R8), Y2, Y1
+	JMP          end148
+
+else147:
+	VBROADCASTSD (R8), Y3
+	VFMADD213PD  Y3, Y2, Y1
+
+end148:
+end144:
+end140:
+	JMP end138
+
+else137:
+	MOVQ         8(SI), R8
+	CMPQ         40(SI), $+0
+	JEQ          else149
+	ADDQ         BX, R8
+	MOVQ         48(SI), R9
+	CMPQ         80(SI), $+0
+	JEQ          else151
+	ADDQ         BX, R9
+	VMOVUPD      (R8), Y2
+	VFNMADD213PD (R9), Y2, Y1
+	JMP          end152
+
+else151:
+	VBROADCASTSD (R9), Y2
+	VMOVUPD      (R8), Y3
+	VFNMADD213PD Y2, Y3, Y1
+
+end152:
+	JMP end150
+
+else149:
+	VBROADCASTSD (R8), Y2
+	MOVQ         48(SI), R8
+	CMPQ         80(SI), $+0
+	JEQ          else153
+	ADDQ         BX, R8
+	VFNMADD213PD (R8), Y2, Y1
+	JMP          end154
+
+else153:
+	VBROADCASTSD (R8), Y3
+	VFNMADD213PD Y3, Y2, Y1
+
+end154:
+end150:
+end138:
+	JMP end136
+
+else135:
+	CMPQ        R8, $+8
+	JGT         else155
+	MOVQ        8(SI), R8
+	CMPQ        40(SI), $+0
+	JEQ         else157
+	ADDQ        BX, R8
+	MOVQ        48(SI), R9
+	CMPQ        80(SI), $+0
+	JEQ         else159
+	ADDQ        BX, R9
+	VMOVUPD     (R8), Y2
+	VFMADD231PD (R9), Y2, Y1
+	JMP         end160
+
+else159:
+	VBROADCASTSD (R9), Y2
+	VMOVUPD      (R8), Y3
+	VFMADD231PD  Y2, Y3, Y1
+
+end160:
+	JMP end158
+
+else157:
+	VBROADCASTSD (R8), Y2
+	MOVQ         48(SI), R8
+	CMPQ         80(SI), $+0
+	JEQ          else161
+	ADDQ         BX, R8
+	VFMADD231PD  (R8), Y2, Y1
+	JMP          end162
+
+else161:
+	VBROADCASTSD (R8), Y3
+	VFMADD231PD  Y3, Y2, Y1
+
+end162:
+end158:
+	JMP end156
+
+else155:
+	MOVQ         8(SI), R8
+	CMPQ         40(SI), $+0
+	JEQ          else163
+	ADDQ         BX, R8
+	MOVQ         48(SI), R9
+	CMPQ         80(SI), $+0
+	JEQ          else165
+	ADDQ         BX, R9
+	VMOVUPD      (R8), Y2
+	VFNMADD231PD (R9), Y2, Y1
+	JMP          end166
+
+else165:
+	VBROADCASTSD (R9), Y2
+	VMOVUPD      (R8), Y3
+	VFNMADD231PD Y2, Y3, Y1
+
+end166:
+	JMP end164
+
+else163:
+	VBROADCASTSD (R8), Y2
+	MOVQ         48(SI), R8
+	CMPQ         80(SI), $+0
+	JEQ          else167
+	ADDQ         BX, R8
+	VFNMADD231PD (R8), Y2, Y1
+	JMP          end168
+
+else167:
+	VBROADCASTSD (R8), Y3
+	VFNMADD231PD Y3, Y2, Y1
+
+end168:
+end164:
+end156:
+end136:
+end118:
+	ADDQ $+88, SI
+	SUBQ $+1, DI
+	CMPQ DI, $+1
+	JGE  loop116
+
+skip115:
+	ADDQ $+32, BX
+	CMPQ BX, DX
+	JLT  loop114
+
+skip113:
+	CMPQ   BX, CX
+	JGE    skip169
+	MOVQ   184(AX), CX
+	VXORPS Y1, Y1, Y1
+	MOVQ   192(AX), AX
+	CMPQ   AX, $+1
+	JLT    skip170
+
+loop171:
+	MOVQ       (CX), DX
+	CMPQ       DX, $+4
+	JGT        else172
+	CMPQ       DX, $+2
+	JGT        else174
+	CMPQ       DX, $+1
+	JGT        else176
+	CMPQ       DX, $+0
+	JGT        else178
+	MOVQ       8(CX), DX
+	CMPQ       40(CX), $+0
+	JEQ        else180
+	ADDQ       BX, DX
+	VMASKMOVPD (DX), Y0, Y1
+	VMOVUPD    Y1, Y1
+	JMP        end181
+
+else180:
+	VBROADCASTSD (DX), Y1
+	VMOVUPD      Y1, Y1
+
+end181:
+	JMP end179
+
+else178:
+	MOVQ       8(CX), DX
+	ADDQ       BX, DX
+	VMASKMOVPD Y1, Y0, (DX)
+
+end179:
+	JMP end177
+
+else176:
+	MOVQ       8(CX), DX
+	CMPQ       40(CX), $+0
+	JEQ        else182
+	ADDQ       BX, DX
+	VMASKMOVPD (DX), Y0, Y2
+	VADDPD     Y2, Y1, Y1
+	JMP        end183
+
+else182:
+	VBROADCASTSD (DX), Y2
+	VADDPD       Y2, Y1, Y1
+
+end183:
+end177:
+	JMP end175
+
+else174:
+	CMPQ       DX, $+3
+	JGT        else184
+	MOVQ       8(CX), DX
+	CMPQ       40(CX), $+0
+	JEQ        else186
+	ADDQ       BX, DX
+	VMASKMOVPD (DX), Y0, Y2
+	VSUBPD     Y2, Y1, Y1
+	JMP        end187
+
+else186:
+	VBROADCASTSD (DX), Y2
+	VSUBPD       Y2, Y1, Y1
+
+end187:
+	JMP end185
+
+else184:
+	MOVQ       8(CX), DX
+	CMPQ       40(CX), $+0
+	JEQ        else188
+	ADDQ       BX, DX
+	VMASKMOVPD (DX), Y0, Y2
+	VSUBPD     Y1, Y2, Y1
+	JMP        end189
+
+else188:
+	VBROADCASTSD (DX), Y2
+	VSUBPD       Y1, Y2, Y1
+
+end189:
+end185:
+end175:
+	JMP end173
+
+else172:
+	CMPQ       DX, $+7
+	JGT        else190
+	CMPQ       DX, $+6
+	JGT        else192
+	CMPQ       DX, $+5
+	JGT        else194
+	MOVQ       8(CX), DX
+	CMPQ       40(CX), $+0
+	JEQ        else196
+	ADDQ       BX, DX
+	VMASKMOVPD (DX), Y0, Y2
+	VMULPD     Y2, Y1, Y1
+	JMP        end197
+
+else196:
+	VBROADCASTSD (DX), Y2
+	VMULPD       Y2, Y1, Y1
+
+end197:
+	JMP end195
+
+else194:
+	MOVQ        8(CX), DX
+	CMPQ        40(CX), $+0
+	JEQ         else198
+	ADDQ        BX, DX
+	MOVQ        48(CX), SI
+	CMPQ        80(CX), $+0
+	JEQ         else200
+	ADDQ        BX, SI
+	VMASKMOVPD  (SI), Y0, Y2
+	VMASKMOVPD  (DX), Y0, Y3
+	VFMADD213PD Y2, Y3, Y1
+	JMP         end201
+
+else200:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPD   (DX), Y0, Y3
+	VFMADD213PD  Y2, Y3, Y1
+
+end201:
+	JMP end199
+
+else198:
+	VBROADCASTSD (DX), Y2
+	MOVQ         48(CX), DX
+	CMPQ         80(CX), $+0
+	JEQ          else202
+	ADDQ         BX, DX
+	VMASKMOVPD   (DX), Y0, Y3
+	VFMADD213PD  Y3, Y2, Y1
+	JMP          end203
+
+else202:
+	VBROADCASTSD (DX), Y3
+	VFMADD213PD  Y3, Y2, Y1
+
+end203:
+end199:
+end195:
+	JMP end193
+
+else192:
+	MOVQ         8(CX), DX
+	CMPQ         40(CX), $+0
+	JEQ          else204
+	ADDQ         BX, DX
+	MOVQ         48(CX), SI
+	CMPQ         80(CX), $+0
+	JEQ          else206
+	ADDQ         BX, SI
+	VMASKMOVPD   (SI), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y3
+	VFNMADD213PD Y2, Y3, Y1
+	JMP          end207
+
+else206:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPD   (DX), Y0, Y3
+	VFNMADD213PD Y2, Y3, Y1
+
+end207:
+	JMP end205
+
+else204:
+	VBROADCASTSD (DX), Y2
+	MOVQ         48(CX), DX
+	CMPQ         80(CX), $+0
+	JEQ          else208
+	ADDQ         BX, DX
+	VMASKMOVPD   (DX), Y0, Y3
+	VFNMADD213PD Y3, Y2, Y1
+	JMP          end209
+
+else208:
+	VBROADCASTSD (DX), Y3
+	VFNMADD213PD Y3, Y2, Y1
+
+end209:
+end205:
+end193:
+	JMP end191
+
+else190:
+	CMPQ        DX, $+8
+	JGT         else210
+	MOVQ        8(CX), DX
+	CMPQ        40(CX), $+0
+	JEQ         else212
+	ADDQ        BX, DX
+	MOVQ        48(CX), SI
+	CMPQ        80(CX), $+0
+	JEQ         else214
+	ADDQ        BX, SI
+	VMASKMOVPD  (SI), Y0, Y2
+	VMASKMOVPD  (DX), Y0, Y3
+	VFMADD231PD Y2, Y3, Y1
+	JMP         end215
+
+else214:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPD   (DX), Y0, Y3
+	VFMADD231PD  Y2, Y3, Y1
+
+end215:
+	JMP end213
+
+else212:
+	VBROADCASTSD (DX), Y2
+	MOVQ         48(CX), DX
+	CMPQ         80(CX), $+0
+	JEQ          else216
+	ADDQ         BX, DX
+	VMASKMOVPD   (DX), Y0, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	JMP          end217
+
+else216:
+	VBROADCASTSD (DX), Y3
+	VFMADD231PD  Y3, Y2, Y1
+
+end217:
+end213:
+	JMP end211
+
+else210:
+	MOVQ         8(CX), DX
+	CMPQ         40(CX), $+0
+	JEQ          else218
+	ADDQ         BX, DX
+	MOVQ         48(CX), SI
+	CMPQ         80(CX), $+0
+	JEQ          else220
+	ADDQ         BX, SI
+	VMASKMOVPD   (SI), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y3
+	VFNMADD231PD Y2, Y3, Y1
+	JMP          end221
+
+else220:
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPD   (DX), Y0, Y3
+	VFNMADD231PD Y2, Y3, Y1
+
+end221:
+	JMP end219
+
+else218:
+	VBROADCASTSD (DX), Y2
+	MOVQ         48(CX), DX
+	CMPQ         80(CX), $+0
+	JEQ          else222
+	ADDQ         BX, DX
+	VMASKMOVPD   (DX), Y0, Y3
+	VFNMADD231PD Y3, Y2, Y1
+	JMP          end223
+
+else222:
+	VBROADCASTSD (DX), Y3
+	VFNMADD231PD Y3, Y2, Y1
+
+end223:
+end219:
+end211:
+end191:
+end173:
+	ADDQ $+88, CX
+	SUBQ $+1, AX
+	CMPQ AX, $+1
+	JGE  loop171
+
+skip170:
+skip169:
+	VZEROUPPER
+	RET
+
 // func matMulAVX2F64(c *byte)
 // Requires: AVX, MMX+
 TEXT ·matMulAVX2F64(SB), NOSPLIT, $8-8

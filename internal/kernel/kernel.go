@@ -26,6 +26,7 @@ type View[T Float] struct {
 type Call[T Float] struct {
 	Dst, A, B, C      View[T]
 	Rows, Cols, Depth int
+	Links             []Link[T]
 }
 
 // A Func is a kernel over matrices.
@@ -50,6 +51,10 @@ type Set[T Float] struct {
 
 	// These are elementwise too, and plain Go on every path.
 	Pow, Atan2, Asin, Acos, Atan, Sinh, Cosh, Gamma, Digamma Func[T]
+
+	// Chain applies the Links in order to each of Cols columns. The first is a Load. A row that it
+	// stores to overlaps another operand exactly or not at all.
+	Chain Func[T]
 
 	// MatMul sets Dst[Rows x Cols] = A[Rows x Depth] * B[Depth x Cols] + C. A has any two strides;
 	// Dst and B have ColStride 1. C is absent (nil Data), one scalar per row (ColStride 0), or a

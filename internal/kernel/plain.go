@@ -52,6 +52,7 @@ func plain[T Float]() *Set[T] {
 		Dots:      dots[T],
 		RowDot:    rowDot[T],
 		RowSum:    rowSum[T],
+		Chain:     chain[T],
 		RowMax:    rowMax[T],
 		Transpose: transpose[T],
 		Adam:      adam[T],

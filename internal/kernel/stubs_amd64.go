@@ -83,6 +83,9 @@ func negMulAddAVX2F32(c *Call[float32])
 func selectAVX2F32(c *Call[float32])
 
 //go:noescape
+func chainAVX2F32(c *Call[float32])
+
+//go:noescape
 func matMulAVX2F32(c *Call[float32])
 
 //go:noescape
@@ -142,6 +145,7 @@ func installAVX2F32(s *assembly[float32]) {
 	s.MulAdd = mulAddAVX2F32
 	s.NegMulAdd = negMulAddAVX2F32
 	s.Select = selectAVX2F32
+	s.Chain = chainAVX2F32
 	s.MatMul = matMulAVX2F32
 	s.peak = peakAVX2F32
 	s.RowSum = rowSumAVX2F32
@@ -235,6 +239,9 @@ func negMulAddAVX2F64(c *Call[float64])
 func selectAVX2F64(c *Call[float64])
 
 //go:noescape
+func chainAVX2F64(c *Call[float64])
+
+//go:noescape
 func matMulAVX2F64(c *Call[float64])
 
 //go:noescape
@@ -294,6 +301,7 @@ func installAVX2F64(s *assembly[float64]) {
 	s.MulAdd = mulAddAVX2F64
 	s.NegMulAdd = negMulAddAVX2F64
 	s.Select = selectAVX2F64
+	s.Chain = chainAVX2F64
 	s.MatMul = matMulAVX2F64
 	s.peak = peakAVX2F64
 	s.RowSum = rowSumAVX2F64
@@ -387,6 +395,9 @@ func negMulAddAVX512F32(c *Call[float32])
 func selectAVX512F32(c *Call[float32])
 
 //go:noescape
+func chainAVX512F32(c *Call[float32])
+
+//go:noescape
 func matMulAVX512F32(c *Call[float32])
 
 //go:noescape
@@ -446,6 +457,7 @@ func installAVX512F32(s *assembly[float32]) {
 	s.MulAdd = mulAddAVX512F32
 	s.NegMulAdd = negMulAddAVX512F32
 	s.Select = selectAVX512F32
+	s.Chain = chainAVX512F32
 	s.MatMul = matMulAVX512F32
 	s.peak = peakAVX512F32
 	s.RowSum = rowSumAVX512F32
@@ -539,6 +551,9 @@ func negMulAddAVX512F64(c *Call[float64])
 func selectAVX512F64(c *Call[float64])
 
 //go:noescape
+func chainAVX512F64(c *Call[float64])
+
+//go:noescape
 func matMulAVX512F64(c *Call[float64])
 
 //go:noescape
@@ -598,6 +613,7 @@ func installAVX512F64(s *assembly[float64]) {
 	s.MulAdd = mulAddAVX512F64
 	s.NegMulAdd = negMulAddAVX512F64
 	s.Select = selectAVX512F64
+	s.Chain = chainAVX512F64
 	s.MatMul = matMulAVX512F64
 	s.peak = peakAVX512F64
 	s.RowSum = rowSumAVX512F64

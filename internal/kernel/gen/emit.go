@@ -76,6 +76,7 @@ func (g *generator) sliceBytes(name string) register {
 type call struct {
 	dst, a, b, c      view
 	rows, cols, depth memory
+	links, linkCount  memory
 }
 
 type view struct{ data, rowStride, colStride memory }
@@ -84,13 +85,16 @@ func (g *generator) call() call {
 	var c kernel.Call[float32]
 	base := g.argument("c")
 	field := func(offset uintptr) memory { return at(base, int(offset)) }
-	viewAt := func(offset uintptr) view {
-		return view{field(offset), field(offset + unsafe.Offsetof(c.A.RowStride)), field(offset + unsafe.Offsetof(c.A.ColStride))}
-	}
 	return call{
-		viewAt(unsafe.Offsetof(c.Dst)), viewAt(unsafe.Offsetof(c.A)), viewAt(unsafe.Offsetof(c.B)), viewAt(unsafe.Offsetof(c.C)),
+		viewAt(base, unsafe.Offsetof(c.Dst)), viewAt(base, unsafe.Offsetof(c.A)), viewAt(base, unsafe.Offsetof(c.B)), viewAt(base, unsafe.Offsetof(c.C)),
 		field(unsafe.Offsetof(c.Rows)), field(unsafe.Offsetof(c.Cols)), field(unsafe.Offsetof(c.Depth)),
+		field(unsafe.Offsetof(c.Links)), field(unsafe.Offsetof(c.Links) + unsafe.Sizeof(uintptr(0))),
 	}
+}
+
+func viewAt(base register, offset uintptr) view {
+	var v kernel.View[float32]
+	return view{at(base, int(offset)), at(base, int(offset+unsafe.Offsetof(v.RowStride))), at(base, int(offset+unsafe.Offsetof(v.ColStride)))}
 }
 
 func at(base register, offset int) memory { return memory{Base: base, Disp: offset} }

@@ -57,6 +57,7 @@ func run() error {
 		g := &generator{target: t, file: &file{Context: build.NewContext(), constants: map[string]memory{}}}
 		g.ConstraintExpr("!noasm")
 		g.elementwiseKernels()
+		g.chain()
 		g.matMul()
 		g.peak()
 		g.reductions()
