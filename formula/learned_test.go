@@ -16,7 +16,7 @@ func TestLearned(t *testing.T) {
 		`network "f" { hidden = [4, 5] }
 		 drift = [f(x)[0] * a[0], a[1]]
 		 diffusion = [0, 1]
-		 noise = levy(1.5)`: "dx = f(x)[0] * -0.1235 dt\ndy = 2e-07 dt + 1 dL2\nL is symmetric 1.5-stable noise\nf is a tanh network with hidden widths [4, 5]",
+		 noise = levy(1.5)`: "dx = f(x)[0] * -0.1235 dt\ndy = 2e-07 dt + 1 dL2\nL is symmetric 1.5-stable noise\nf is a silu network with hidden widths [4, 5]",
 		`alignment = a[1] * pow(r, a[0])`: "alignment(r) = 2e-07 * pow(r, -0.1235)",
 	} {
 		system, err := formula.ParseSystem("state = [\"x\", \"y\"]\nlearn = { a = [1, 1] }\n" + body)

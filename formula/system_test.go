@@ -67,8 +67,8 @@ var examples = map[string]string{
 	`state = ["x", "y"]; drift = state; diffusion = [{ 1 = x }, { 10 = 2, 9 = 1 }]`:                                                     `state = ["x", "y"]; drift = [x, y]; diffusion = [{ 1 = x }, { 9 = 1, 10 = 2 }]`,
 	`state = ["p", "q"]; hamiltonian = p * q`:                                                                                           `state = ["p", "q"]; drift = [-partial(p * q, q), partial(p * q, p)]`,
 	`state = ["u", "v", "r"]; hamiltonian = u; poisson = [[0, -1, -v], [1, 0, 0], [v, 0, 0]]`:                                           `state = ["u", "v", "r"]; drift = [-partial(u, v) + -v * partial(u, r), partial(u, u), v * partial(u, u)]`,
-	`state = ["x", "y"]; drift = f(state...); network "f" { outputs = 2 }`:                                                              `state = ["x", "y"]; drift = f(x, y); network "f" {;   hidden = [32, 32];   outputs = 2;   activation = "tanh"; }`,
-	`state = ["x"]; drift = grad(-f(x, t)); diffusion = [f(0, t)]; network "f" { hidden = [] }`:                                         `state = ["x"]; drift = grad(-f(x, t)[0]); diffusion = [f(0, t)[0]]; network "f" {;   hidden = [];   outputs = 1;   activation = "tanh"; }`,
+	`state = ["x", "y"]; drift = f(state...); network "f" { outputs = 2 }`:                                                              `state = ["x", "y"]; drift = f(x, y); network "f" {;   hidden = [32, 32];   outputs = 2;   activation = "silu"; }`,
+	`state = ["x"]; drift = grad(-f(x, t)); diffusion = [f(0, t)]; network "f" { hidden = [] }`:                                         `state = ["x"]; drift = grad(-f(x, t)[0]); diffusion = [f(0, t)[0]]; network "f" {;   hidden = [];   outputs = 1;   activation = "silu"; }`,
 	`state = ["x"]; let = { long = sin(x) + cos(x) + tan(x) + exp(x) + log(x) + sinh(x) }; drift = [long * long]`:                       `state = ["x"]; let = { _1 = sin(x) + cos(x) + tan(x) + exp(x) + log(x) + sinh(x) }; drift = [_1 * _1]`,
 }
 

@@ -36,7 +36,8 @@ system "network" {
   diffusion = [sigma]
 
   network "f" {
-    hidden = var.paper ? [128, 128, 128] : [32, 32]
+    hidden     = var.paper ? [128, 128, 128] : [32, 32]
+    activation = var.paper ? "tanh" : "silu"
   }
 }
 

@@ -2,6 +2,7 @@ package engine
 
 // allocate places the scratch buffers and returns the rows that they need. It hands out the rows
 // freed last, which are still in cache, and lets an instruction overwrite a source that dies with it.
+// Shared values have rows of their own, since a chain still reads them while it writes later values.
 func allocate(body []instruction) (rows int) {
 	lastUse := map[*buffer]int{}
 	for i := range body {
@@ -9,23 +10,27 @@ func allocate(body []instruction) (rows int) {
 			lastUse[b] = i
 		}
 	}
-	live := map[*buffer]bool{}
-	free := map[int][]int{} // starts, by size
+	type class struct {
+		rows   int
+		shared bool
+	}
+	live, classOf := map[*buffer]bool{}, map[*buffer]class{}
+	free := map[class][]int{} // starts
 	for i := range body {
 		in := &body[i]
 		if b := in.dst.buffer; b.space == scratchSpace && !live[b] {
-			live[b] = true
+			live[b], classOf[b] = true, class{b.rows, in.cols != samples}
 			if dying := in.overwritable(func(source *buffer) bool { return lastUse[source] == i }); dying != nil {
 				b.start, live[dying] = dying.start, false
-			} else if starts := free[b.rows]; len(starts) > 0 {
-				b.start, free[b.rows] = starts[len(starts)-1], starts[:len(starts)-1]
+			} else if starts := free[classOf[b]]; len(starts) > 0 {
+				b.start, free[classOf[b]] = starts[len(starts)-1], starts[:len(starts)-1]
 			} else {
 				b.start, rows = rows, rows+b.rows
 			}
 		}
 		for _, b := range in.scratch() {
 			if lastUse[b] == i && live[b] {
-				live[b], free[b.rows] = false, append(free[b.rows], b.start)
+				live[b], free[classOf[b]] = false, append(free[classOf[b]], b.start)
 			}
 		}
 	}

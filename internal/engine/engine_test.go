@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/driftline/driftline/internal/engine"
@@ -214,6 +215,56 @@ func TestRandomGraphsAgreeWithFiniteDifferences(t *testing.T) {
 			f.Samples = 1 + rng.IntN(samples) // small tiles, so that a batch has several
 			checkDerivatives(t, rng, f, params, samples)
 		})
+	}
+}
+
+// randomFormula is scalar arithmetic in which values of the time alone mix with those of each sample.
+func randomFormula(rng *rand.Rand) (f engine.Function, params int) {
+	g := graph.New()
+	x, time := g.Input(2), g.SharedInput(1)
+	nodes := []*graph.Node{x.At(0), x.At(1), time, time.Tanh(), time.Square(), g.Param(0, 1)}
+	pick := func() *graph.Node { return nodes[rng.IntN(len(nodes))] }
+	for range 20 {
+		n := graph.Apply([]graph.Op{graph.Add, graph.Sub, graph.Mul}[rng.IntN(3)], pick(), pick())
+		if rng.IntN(4) == 0 {
+			n = n.Tanh()
+		}
+		nodes = append(nodes, n)
+	}
+	return engine.Function{Inputs: []*graph.Node{x}, Givens: []*graph.Node{time}, Outputs: nodes[len(nodes)-3:]}, 1
+}
+
+// A long row takes a kernel several turns, and no turn may spoil what a later one reads.
+func TestASampleGivesTheSameAloneAndInALongBatch(t *testing.T) {
+	const samples = 301
+	for seed := range uint64(400) {
+		rng := rand.New(rand.NewPCG(5, seed))
+		f, params := []func(*rand.Rand) (engine.Function, int){randomFunction, randomFormula}[min(seed%4, 1)](rng)
+		tr := newTrial(rng, f, params, samples)
+		m := tr.program.NewMachine()
+		m.Bind(tr.params, make([]float64, params))
+		m.Backward(&tr.batch)
+
+		last := func(views []kernel.View[float64], nodes []*graph.Node, results bool) (columns []kernel.View[float64]) {
+			for i, view := range views {
+				if results || nodes[i].Level != graph.Shared {
+					view.Data = slices.Clone(view.Data[samples-1:])
+				}
+				columns = append(columns, view)
+			}
+			return columns
+		}
+		b := tr.batch
+		alone := engine.Batch[float64]{
+			Samples: 1, Inputs: last(b.Inputs, f.Inputs, false), Givens: last(b.Givens, f.Givens, false),
+			Outputs: last(b.Outputs, nil, true), Seeds: last(b.Seeds, nil, true), Adjoints: last(b.Adjoints, nil, true),
+		}
+		m.Backward(&alone)
+		for k, want := range slices.Concat(alone.Outputs, alone.Adjoints) {
+			for i, got := range slices.Concat(b.Outputs, b.Adjoints)[k].Data[samples-1:] {
+				near(t, fmt.Sprintf("seed %d: result %d", seed, k), got, want.Data[i], 1e-12)
+			}
+		}
 	}
 }
 

@@ -89,7 +89,7 @@ var scenarios = map[string]scenario{
 	"wgan":           {potential, Recipe{Loss: WGAN, Critic: []int{7, 7}, CriticSteps: 2, Penalty: 0.1}, `[{"kind":"truncate","keep":"x < 2"}]`},
 	"auto":           {wells, Recipe{Loss: Auto, LearnNoise: true, Bootstrap: 2}, `[{"kind":"noise","scale":0.1},{"kind":"truncate","keep":"x < 2"}]`},
 	"auto network":   {potential, Recipe{Loss: Auto}, `[{"kind":"map","names":["x","y"],"formulas":["x + y","y"]},{"kind":"truncate","keep":"!(x > 3 || y < -3)"}]`},
-	"flock":          {flocking, Recipe{Loss: Auto, Hidden: []int{6}, Newton: flock.Newton{Particles: 5, Times: 2}}, ""},
+	"flock":          {flocking, Recipe{Loss: Auto, Hidden: []int{6}, Newton: flock.Newton{Particles: 5, Times: 2, Step: 0.05}}, ""},
 	"plain flock":    {flocking, Recipe{Loss: Sliced, Directions: 3, Hidden: []int{6}, Newton: flock.Newton{Particles: 5, Neighbours: 30, Times: 2}}, ""},
 }
 

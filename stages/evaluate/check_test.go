@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -17,7 +18,7 @@ func tryCheck(t *testing.T, table *formats.Table, that string) error {
 		t.Fatal(err)
 	}
 	outputs, err := stagetest.Try(t.Context(), &check{Input: stagetest.Input(table), That: condition}, stagetest.Env(t, 0))
-	if err == nil && outputs["table"] != table {
+	if err == nil && fmt.Sprint(outputs["table"]) != fmt.Sprint(table) {
 		t.Errorf("%s: the output is not the input", that)
 	}
 	return err

@@ -118,9 +118,9 @@ func TestDistance(t *testing.T) {
 // If these values change, raise the version.
 func TestDistanceIsPinned(t *testing.T) {
 	table := runScore(t, Distance, bothSides+"size = 300", normalQuantiles(5000, 1), normalQuantiles(4000, 0))["table"]
-	expectColumn(t, table, "w1", 1e-9, 1.2248363906)
-	expectColumn(t, table, "sliced_w2", 1e-9, 1.2290622300)
-	expectColumn(t, table, "w1_floor", 1e-9, 0.1468864793)
+	expectColumn(t, table, "w1", 1e-9, 1.0710568375)
+	expectColumn(t, table, "sliced_w2", 1e-9, 1.0843985044)
+	expectColumn(t, table, "w1_floor", 1e-9, 0.0656555433)
 }
 
 func TestShuffledRowsAreEvenAndDistinct(t *testing.T) {

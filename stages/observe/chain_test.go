@@ -55,7 +55,7 @@ func expectColumn(t *testing.T, table *formats.Table, name string, want ...float
 func TestStepsComputeTheirFormulas(t *testing.T) {
 	expectColumn(t, step(t, Tanh, measurements(), ""), "x", -2*math.Tanh(1.5), -2*math.Tanh(0.5), 2*math.Tanh(0.5), 2*math.Tanh(1.5))
 	expectColumn(t, step(t, Truncate, measurements(), `keep = x > -2 && label == "b"`), "x", -1, 3)
-	expectColumn(t, step(t, Noise, measurements(), "std = 0.5"), "x", -2.6071961780271495, -2.1924220735318265, 1.1008719863091165, 2.0363500182599528)
+	expectColumn(t, step(t, Noise, measurements(), "std = 0.5"), "x", -4.2826128316690095, -0.8980165025176904, 0.49079249618026277, 3.873241213237433)
 
 	standard, unit := step(t, Standardize, measurements(), ""), 1/math.Sqrt(5)
 	expectColumn(t, standard, "x", -3*unit, -unit, unit, 3*unit)

@@ -36,12 +36,12 @@ func TestPickedRowsArePinned(t *testing.T) {
 		output, columns string
 		want            formats.Floats
 	}{
-		"sample":   {&sample{Input: input, Size: 2}, "table", "t x label", formats.Floats{2, 3, 8, 9, 11, 13, 17, 19}},
-		"paired":   {&sample{Input: input, Size: 2, Paired: true}, "table", all, formats.Floats{0, 2, 5, 7, 10, 12, 15, 17}},
+		"sample":   {&sample{Input: input, Size: 2}, "table", "t x label", formats.Floats{3, 4, 7, 8, 13, 14, 15, 19}},
+		"paired":   {&sample{Input: input, Size: 2, Paired: true}, "table", all, formats.Floats{0, 3, 5, 8, 10, 13, 15, 18}},
 		"at":       {&split{Input: input, At: new(0.05)}, "train", all, formats.Floats{0, 1, 2, 3, 4}},
 		"rounding": {&split{Input: input, At: new(0.2 - 1e-16)}, "test", all, formats.Floats{15, 16, 17, 18, 19}},
 		"times":    {&split{Input: input, HoldOut: &stage.NumberOrList{List: []float64{0.3, 0, 0.1}}}, "train", all, formats.Floats{10, 11, 12, 13, 14}},
-		"fraction": {&split{Input: input, HoldOut: &stage.NumberOrList{Number: 0.2}}, "test", all, formats.Floats{2, 4, 5, 14}},
+		"fraction": {&split{Input: input, HoldOut: &stage.NumberOrList{Number: 0.2}}, "test", all, formats.Floats{0, 11, 14, 18}},
 	} {
 		outputs := stagetest.Run(t, c.settings)
 		got := outputs[c.output]

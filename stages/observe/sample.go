@@ -16,7 +16,7 @@ var Sample = stage.Type{
 	Name: "sample",
 	Doc: "Draws rows at each time, without replacement. The times are drawn independently and id is dropped, " +
 		"so the result is unpaired snapshots.",
-	Version: 1,
+	Version: 2,
 	Random:  true,
 	New:     func() stage.Stage { return new(sample) },
 }

@@ -16,7 +16,7 @@ import (
 var Split = stage.Type{
 	Name:    "split",
 	Doc:     "Divides an ensemble into training rows and test rows. Give either at or hold_out.",
-	Version: 1,
+	Version: 2,
 	Random:  true,
 	Outputs: []stage.Output{{Name: "train", Doc: "The rows to learn from."}, {Name: "test", Doc: "The other rows."}},
 	New:     func() stage.Stage { return new(split) },

@@ -130,9 +130,9 @@ func TestPinnedResultsForAnyNumberOfThreads(t *testing.T) {
 		system, body string
 		want         float64
 	}{
-		{twoWells, "initial = [normal(0, 1), uniform(0, 1)]; paths = 3000; times = [0.1]", 0.79491511975},
-		{doubleWell + "; noise = levy(0.8, 50)", "initial = [0]; paths = 3000; dt = 0.1; times = [1]", 1.1351263523},
-		{flocking, "initial = [normal(0, 1)]; velocity = [-x]; paths = 300; dt = 0.1; times = [0.5]", 0.5070835769},
+		{twoWells, "initial = [normal(0, 1), uniform(0, 1)]; paths = 3000; times = [0.1]", 0.83245483003},
+		{doubleWell + "; noise = levy(0.8, 50)", "initial = [0]; paths = 3000; dt = 0.1; times = [1]", 1.1364614472},
+		{flocking, "initial = [normal(0, 1)]; velocity = [-x]; paths = 300; dt = 0.1; times = [0.5]", 0.51656443325},
 		{`state = ["x"]; drift = [cos(x * t)]`, `from = [[1], [2]]; times = [5]; method = "rk45"`, 2.5867343261e-05},
 	} {
 		one, err := try(t, c.system, c.body, 1)

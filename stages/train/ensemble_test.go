@@ -70,12 +70,12 @@ func numbers(table *formats.Table, name string) []float64 { return table.Column(
 func TestEnsembleLossesArePinnedAndTheEnginesAgree(t *testing.T) {
 	data := snapshots(t, "100")
 	for body, want := range map[string]float64{
-		`system = system.linear`:                                                    0.564019073,
-		`system = system.linear; loss = "marginals"; paired = true`:                 0.931851166,
-		`system = system.potential`:                                                 0.535227651,
-		`system = system.potential; loss = "sliced"; directions = 9`:                1.124096461,
-		`system = system.linear; loss = "wgan"; critic = [6, 6]; critic_steps = 2`:  0.076106527,
-		`system = system.flock; newton {; particles = 4; times = 2; hidden = [5];}`: 0.244858687,
+		`system = system.linear`:                                                    0.571085679,
+		`system = system.linear; loss = "marginals"; paired = true`:                 1.129617226,
+		`system = system.potential`:                                                 0.564349290,
+		`system = system.potential; loss = "sliced"; directions = 9`:                0.871295697,
+		`system = system.linear; loss = "wgan"; critic = [6, 6]; critic_steps = 2`:  0.369167924,
+		`system = system.flock; newton {; particles = 4; times = 2; hidden = [5];}`: 0.248551450,
 	} {
 		var losses, weights [2][]float64
 		for i, engine := range []string{"native", "gorgonia"} {
