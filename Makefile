@@ -5,7 +5,7 @@ GOLANGCI_LINT ?= golangci-lint
 RUFF ?= ruff
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build demo test test-portable cross dist lint generate figures bench bench-runner reproduce
+.PHONY: build demo test test-portable cross dist lint generate figures bench bench-avx2 bench-paths bench-wide reproduce
 
 build:
 	go build -o bin/driftline ./cmd/driftline
@@ -42,13 +42,19 @@ generate:
 figures:
 	go test ./cmd/driftline -run 'PagesRun/tutorial' -update
 
-# ONLY names some rows, as in `make bench ONLY=simulate-1d`.
+# The benchmarks need an idle machine, and PYTHON with the packages in testdata/peers/README.md.
+# ONLY names some rows, as in `make bench ONLY="simulate-1d kde runner"`.
 bench: build
-	$(PYTHON) testdata/bench/workloads.py bin/driftline $(ONLY)
+	for script in workloads tables runner; do $(PYTHON) -B testdata/bench/$$script.py $(ONLY) || exit; done
 
-# The runner beside Snakemake and DVC. DVC names its program if that is not on the PATH.
-bench-runner: build
-	$(PYTHON) testdata/bench/runner.py bin/driftline
+bench-avx2: build
+	ISA=avx2 $(PYTHON) -B testdata/bench/workloads.py $(ONLY)
+
+bench-paths: build
+	$(PYTHON) -B testdata/bench/paths.py $(ONLY)
+
+bench-wide: build
+	$(PYTHON) -B testdata/bench/wide.py $(ONLY)
 
 # ONLY names some pipelines, as in `make reproduce ONLY="double-well lotka-volterra"`.
 reproduce: build

@@ -1,62 +1,37 @@
-"""Times Driftline beside JAX and PyTorch on the workloads in ../peers, and prints the ratios.
+"""Times Driftline beside JAX and PyTorch on the workloads in ../peers, or on those that the arguments name.
 
-    workloads.py DRIFTLINE [WORKLOAD ...]
-
-Run it with a Python that has both peers (see ../peers/README.md), on an idle machine.
+With ISA=avx2, all three leave AVX-512 alone.
 """
 import json
-import pathlib
-import re
+import os
 import statistics
-import subprocess
 import sys
-import tempfile
 
-PEERS = pathlib.Path(__file__).resolve().parent.parent / "peers"
-REPEATS = 3
+from common import PEERS, against, header, measure, row, seconds_per_step, workloads
 
-
-def targets():
-    rows = re.findall(r"^\| ([a-z0-9-]+)[^|]*\|[^|]*\| (\d+)x \|$", (PEERS / "README.md").read_text(), re.MULTILINE)
-    return {name: int(target) for name, target in rows if (PEERS / "workloads" / f"{name}.hcl").exists()}
-
-
-def stage_seconds(driftline, workload, cache, *flags):
-    command = [driftline, "run", workload, "timed", "--force", "--json", "--cache", cache, *flags]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode:
-        sys.exit(result.stderr)
-    return next(stage["seconds"] for stage in json.loads(result.stdout)["stages"] if stage["name"] == "timed")
+ROUNDS = 3
+AVX2_TARGET = 1.5
+WITHOUT_AVX512 = {
+    "GODEBUG": "cpu.avx512f=off", "XLA_FLAGS": "--xla_cpu_max_isa=AVX2", "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "OPENBLAS_CORETYPE": "Haswell",
+}
 
 
-def seconds_per_step(driftline, workload, cache):
-    """The difference between two step counts leaves out set-up, as the peers leave out compilation."""
-    default = re.search(r'variable "steps" \{ default = (\d+) \}', workload.read_text())
-    if not default:
-        return stage_seconds(driftline, workload, cache)
-    many = int(default[1])
-    few = many // 5
-    long, short = (stage_seconds(driftline, workload, cache, "--var", f"steps={n}") for n in (many, few))
-    return (long - short) / (many - few)
-
-
-def peer_seconds(name):
-    lines = subprocess.run([sys.executable, PEERS / "peers.py", name], stdout=subprocess.PIPE, text=True, check=True).stdout
-    return {row["peer"]: row["seconds_per_step"] for row in map(json.loads, lines.splitlines())}
+def one_round(pipeline):
+    ours = seconds_per_step(pipeline)
+    lines = measure([sys.executable, PEERS / "peers.py", "--seconds=1", pipeline.stem]).output.splitlines()
+    peers = {entry["peer"]: entry["seconds_per_step"] for entry in map(json.loads, lines)}
+    return ours, peers["jax"], peers["torch"]
 
 
 def main():
-    driftline, *names = sys.argv[1:]
-    wanted = targets()
-    print("| workload | Driftline, ms | JAX, ms | PyTorch, ms | ratio | target | met |\n" + "| --- " * 7 + "|")
-    for name in names or wanted:
-        with tempfile.TemporaryDirectory() as cache:
-            workload = PEERS / "workloads" / f"{name}.hcl"
-            ours = statistics.median(seconds_per_step(driftline, workload, cache) for _ in range(REPEATS))
-        peers = peer_seconds(name)
-        ratio = min(peers.values()) / ours
-        times = " | ".join(f"{1000 * seconds:.3g}" for seconds in (ours, peers["jax"], peers["torch"]))
-        print(f"| {name} | {times} | {ratio:.1f}x | {wanted[name]}x | {'yes' if ratio >= wanted[name] else 'no'} |", flush=True)
+    narrow = os.environ.get("ISA") == "avx2"
+    if narrow:
+        os.environ.update(WITHOUT_AVX512)
+    header("workload", "Driftline, ms", "JAX, ms", "PyTorch, ms", "ratio", "target", "met")
+    for pipeline, target in workloads().items():
+        ours, jax, torch = (1000 * statistics.median(times) for times in zip(*(one_round(pipeline) for _ in range(ROUNDS))))
+        row(pipeline.stem, ours, jax, torch, *against(min(jax, torch) / ours, AVX2_TARGET if narrow else target))
 
 
 if __name__ == "__main__":

@@ -2,10 +2,11 @@
 
 variable "rows" { default = 1000000 }
 variable "dimension" { default = 7 }
+variable "times" { default = 10 }
 
 locals {
   state = slice(["x", "y", "z", "u", "v", "w", "s"], 0, var.dimension)
-  times = linspace(0.1, 1, 10)
+  times = [for k in range(var.times) : (k + 1) / var.times]
   paths = floor(var.rows / length(local.times))
 }
 
