@@ -2,6 +2,7 @@ package formula
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -101,10 +102,19 @@ func (s setting) elements() []setting {
 // perCoordinate returns the elements of a list that must be as long as the state, or nil.
 func (d *decoder) perCoordinate(s setting, what string) []setting {
 	if !isList(s.Value) || s.LengthInt() != len(d.state) {
-		d.refuse(s, "A list of %d is required, in brackets, with %s for each coordinate of the state, not %s.", len(d.state), what, Describe(s.Value))
+		d.refuse(s, "A list of %d is required, in brackets, with %s for each coordinate of the state, not %s.%s", len(d.state), what, Describe(s.Value), d.outputsHint(s))
 		return nil
 	}
 	return s.elements()
+}
+
+// outputsHint is the remedy for a list of the wrong length that is a call of a network.
+func (d *decoder) outputsHint(s setting) string {
+	call, diags := hcl.ExprCall(s.expr)
+	if diags.HasErrors() || !slices.ContainsFunc(d.networks, func(n *networkBlock) bool { return n.Name == call.Name }) {
+		return ""
+	}
+	return fmt.Sprintf(" Set outputs = %d in network %q.", len(d.state), call.Name)
 }
 
 // formula returns 0 after an error.

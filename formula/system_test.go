@@ -126,6 +126,7 @@ func TestMistakesInSystems(t *testing.T) {
 		x + `drift = [1]; difusion = 1`: {`difusion: Did you mean "diffusion"?`},
 		`state = ["T", "pi", "x", "X", 1]; drift = state`:       {`"T": columns t and id`, `"pi": already has a meaning`, `"X": Two coordinates`, "1: A name such as"},
 		xy + `drift = [x]; diffusion = 1`:                       {"[x]: A list of 2 is required", "1: A list of 2"},
+		xy + "drift = f(x, y)\nnetwork \"f\" {}":                {`f(x, y): Set outputs = 2 in network "f"`},
 		xy + `drift = [x > 0, [y]]`:                             {"x > 0: not a condition", "[y]: not a list of 1"},
 		xy + `drift = state; diffusion = [[1, 0], [1]]`:         {"[1]: equally long"},
 		xy + `drift = state; diffusion = [[1, 0], 2]`:           {"2: each element is a row"},

@@ -70,11 +70,12 @@ stage "tanh" "bounded" {
 }
 
 locals {
-  # The auto loss limits the pull of outliers by itself, so the last fit shows what the map is for.
+  # The auto loss limits the pull of outliers by itself, so the last two fits show what the map is for.
   fits = {
     cubic          = { system = system.cubic, data = stage.bounded, loss = "auto", box = [-3, 3] }
     network        = { system = system.network, data = stage.bounded, loss = "auto", box = [-1.5, 1.5] }
     without_tanh   = { system = system.cubic, data = stage.snapshots, loss = "auto", box = [-3, 3] }
+    sliced         = { system = system.cubic, data = stage.bounded, loss = "sliced", box = [-3, 3] }
     sliced_without = { system = system.cubic, data = stage.snapshots, loss = "sliced", box = [-3, 3] }
   }
 }

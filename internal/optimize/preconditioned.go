@@ -22,6 +22,7 @@ type Basis interface {
 type Block struct {
 	Offset, Size int
 	Rate         float64 // times the schedule's
+	Decay        float64 // each step shrinks the values by this times its learning rate
 	Basis        Basis
 }
 
@@ -101,7 +102,7 @@ func (b *block) update(values []float64, rate float64) {
 	if b.Basis != nil {
 		b.Basis.OutOf(b.step)
 	}
-	floats.Add(values, b.step)
+	floats.AddScaledTo(values, b.step, 1-b.Decay*rate*b.Rate, values)
 }
 
 func (p *Preconditioned[T]) average(step int) {

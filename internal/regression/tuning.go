@@ -6,7 +6,6 @@ import (
 
 	"github.com/driftline/driftline/internal/graph"
 	"github.com/driftline/driftline/internal/kernel"
-	"github.com/driftline/driftline/internal/network"
 	"github.com/driftline/driftline/internal/optimize"
 	"github.com/driftline/driftline/internal/parallel"
 	"github.com/driftline/driftline/internal/random"
@@ -72,13 +71,12 @@ func newTuned[T kernel.Float](o *objective[T], g *gauge[T], values []float64, sc
 	}
 	for _, f := range m.Equations.Functions {
 		for _, layer := range f.Layers {
-			for _, tensor := range []network.Tensor{layer.Weights, layer.Bias} {
-				block := optimize.Block{Offset: tensor.Offset, Size: tensor.Size(), Rate: networkRate}
-				if max(tensor.Rows, tensor.Cols) <= widest && tensor == layer.Weights {
-					block.Basis = optimize.NewEigenbasis(tensor.Rows, tensor.Cols)
-				}
-				blocks = append(blocks, block)
+			w := layer.Weights
+			weights := optimize.Block{Offset: w.Offset, Size: w.Size(), Rate: networkRate, Decay: o.weightDecay()}
+			if max(w.Rows, w.Cols) <= widest {
+				weights.Basis = optimize.NewEigenbasis(w.Rows, w.Cols)
 			}
+			blocks = append(blocks, weights, optimize.Block{Offset: layer.Bias.Offset, Size: layer.Bias.Size(), Rate: networkRate})
 		}
 	}
 	if !o.FromData {
@@ -87,6 +85,16 @@ func newTuned[T kernel.Float](o *objective[T], g *gauge[T], values []float64, sc
 	}
 	t.Preconditioned = optimize.NewPreconditioned[T](o, values, blocks, schedule, [2]float64(o.Betas))
 	return t
+}
+
+// weightDecay keeps a network from fitting the sampling noise of the data. Like any prior, it counts for less
+// as they grow. A flock's velocity is held by the Newton loss instead.
+func (p *problem) weightDecay() float64 {
+	const most, fewRows = 0.1, 30000
+	if p.model.System.Alignment != nil {
+		return 0
+	}
+	return most * min(1, fewRows/float64(len(p.data.T)))
 }
 
 // Step implements optimize.Method.

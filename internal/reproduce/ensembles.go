@@ -20,7 +20,7 @@ func instance(stage, key string) string { return fmt.Sprintf("%s[%q]", stage, ke
 // variant is an instance of a sweep of fits that has no target.
 func variant(name, pipeline, key string) experiment {
 	recovery := instance("recovered", key)
-	return experiment{name: name, pipeline: pipeline, training: instance("fit", key), seeds: 1, figures: []figure{drift(recovery, "", 0), diffusion(recovery, "", 0)}}
+	return experiment{name: name, pipeline: pipeline, training: instance("fit", key), seeds: 3, figures: []figure{drift(recovery, "", 0), diffusion(recovery, "", 0)}}
 }
 
 var oneDimension = []experiment{
@@ -41,6 +41,7 @@ var oneDimension = []experiment{
 		drift(`recovered["network"]`, "good", 0), diffusion(`recovered["network"]`, "good", 0),
 	}},
 	variant("Levy without tanh, auto", "levy", "without_tanh"),
+	variant("Levy with tanh, sliced", "levy", "sliced"),
 	variant("Levy without tanh, sliced", "levy", "sliced_without"),
 	{name: "paired, linear", pipeline: "paired", training: `fit["linear"]`, budget: 10, figures: []figure{
 		drift(`recovered["linear"]`, "recovered", 0.06), diffusion(`recovered["linear"]`, "recovered", 0.0849), // 6% of √2
@@ -97,14 +98,20 @@ var flocks = []experiment{
 	}},
 	{name: "flock, 2-D", pipeline: "flock", vars: []string{"dimension=2"}, training: "fit", budget: 300, figures: []figure{alpha("0.031", 0.015)}},
 	{name: "the same, from the data", pipeline: "flock", vars: []string{"dimension=2", "start=data"}, training: "fit", budget: 300, figures: []figure{alpha("0.007", 0.005)}},
-	{name: "flock, 2-D, r_min = 0.1", pipeline: "flock", vars: []string{"dimension=2", "r_min=0.1"}, training: "fit", seeds: 1, figures: []figure{alpha("0.010", 0)}},
+	flockStudy("flock, 1-D, as continuous motion", "", "continuous=true"),
+	flockStudy("flock, 2-D, r_min = 0.03", "", "dimension=2", "r_min=0.03"),
+	flockStudy("flock, 2-D, r_min = 0.1", "0.010", "dimension=2", "r_min=0.1"),
+}
+
+func flockStudy(name, paper string, vars ...string) experiment {
+	return experiment{name: name, pipeline: "flock", vars: vars, training: "fit", seeds: 3, figures: []figure{alpha(paper, 0)}}
 }
 
 var otherEnsembles = []experiment{
 	{name: "95% intervals, 20 data sets", pipeline: "error-bars", training: `fit["0"]`, seeds: 1, figures: []figure{
 		{name: "least share covered", output: "coverage.table", column: "covered_mean", target: 0.8, higherIsBetter: true},
 	}},
-	{name: "geometric Brownian motion", pipeline: "geometric-brownian", training: "fit", figures: []figure{drift("recovered", "", 0)}},
-	{name: "noisy Van der Pol", pipeline: "noisy-van-der-pol", training: "fit", seeds: 3, figures: []figure{drift("recovered", "", 0), diffusion("recovered", "", 0)}},
+	{name: "geometric Brownian motion", pipeline: "geometric-brownian", training: "fit", figures: []figure{drift("recovered", "", 0), diffusion("recovered", "", 0)}},
+	{name: "noisy Van der Pol", pipeline: "noisy-van-der-pol", training: "fit", figures: []figure{drift("recovered", "", 0), diffusion("recovered", "", 0)}},
 	{name: "Ornstein-Uhlenbeck at 500", pipeline: "ornstein-uhlenbeck", training: "fit", figures: []figure{drift("recovered", "", 0), diffusion("recovered", "", 0)}},
 }

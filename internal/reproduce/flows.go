@@ -8,8 +8,8 @@ func stepAndRollout(paperStep, paperRollout string, step, rollout float64) []fig
 }
 
 // particle is one of the models of the charged particle, with the paper's errors for training, one step and a rollout.
-func particle(name, model string, seeds int, paper [3]string, targets [3]float64) experiment {
-	e := experiment{name: "charged particle, " + name, pipeline: "charged-particle", training: model, seeds: seeds, budget: 240}
+func particle(name, model string, paper [3]string, targets [3]float64) experiment {
+	e := experiment{name: "charged particle, " + name, pipeline: "charged-particle", training: model, budget: 240}
 	for i, task := range []string{"training", "one_step", "rollout", "reconstruction"} {
 		f := figure{name: task, output: instance("errors", "model="+model+",task="+task) + ".summary", column: "mse"}
 		if i < len(paper) {
@@ -33,9 +33,9 @@ var flows = []experiment{
 		{name: "rollout of one orbit", output: "rollout.table", column: "mse_mean", where: "key=sympnet_one", paper: "learns"},
 	}},
 	{name: "extended pendulum", pipeline: "extended-pendulum", training: "fit", budget: 8, figures: stepAndRollout("3.4e-8", "2.4e-4", 1e-11, 1e-7)},
-	particle("VP-PNN", "vp_pnn", 3, [3]string{"4.6e-9", "1.5e-8", "1.1e-5"}, [3]float64{0, 5e-9, 5e-6}),
-	particle("NVP-PNN", "nvp_pnn", 1, [3]string{"1.6e-9", "9.8e-9", "5.1e-4"}, [3]float64{}),
-	particle("VPNN", "vpnn", 1, [3]string{"2.7e-8", "6.1e-8", "8.8e3"}, [3]float64{}),
+	particle("VP-PNN", "vp_pnn", [3]string{"4.6e-9", "1.5e-8", "1.1e-5"}, [3]float64{0, 5e-9, 5e-6}),
+	particle("NVP-PNN", "nvp_pnn", [3]string{"1.6e-9", "9.8e-9", "5.1e-4"}, [3]float64{}),
+	particle("VPNN", "vpnn", [3]string{"2.7e-8", "6.1e-8", "8.8e3"}, [3]float64{}),
 	{name: "Schrodinger", pipeline: "schrodinger", training: "fit", budget: 20, figures: []figure{
 		{name: "relative L2", output: "rollout.summary", column: "relative_l2", paper: "fits", target: 0.001},
 	}},

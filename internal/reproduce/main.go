@@ -17,7 +17,7 @@ import (
 )
 
 // firstSeed starts the seeds that are measured. Tuning uses only seeds below it.
-const firstSeed = 101
+const firstSeed = 201
 
 // An experiment is one training stage, and the figures that come from it.
 type experiment struct {
@@ -94,7 +94,7 @@ func (e experiment) report(binary, cache string) error {
 		if f.target != 0 {
 			met = map[bool]string{true: "yes", false: "**no**"}[m == f.target || (m > f.target) == f.higherIsBetter]
 		}
-		spread := "one seed"
+		spread := ""
 		if e.seeds > 1 {
 			spread = fmt.Sprintf("%.2g to %.2g", slices.Min(values[i]), slices.Max(values[i]))
 		}

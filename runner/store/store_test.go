@@ -1,8 +1,12 @@
 package store
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,6 +36,26 @@ func put(t *testing.T, s *Store, text string) Key {
 	must(t, s.Commit(pending))
 	must(t, s.Save(&Record{Text: text, Outputs: []Output{{Name: "out", Object: pending.Object, Size: pending.Size}}}))
 	return KeyOf(text)
+}
+
+func TestLargeAndSmallWritesKeepTheirOrder(t *testing.T) {
+	s, content := begin(t, t.TempDir()), make([]byte, 3*worthASync)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	pending, err := s.Write(".bin", func(w io.Writer) (err error) {
+		for rest, i := content, 0; len(rest) > 0 && err == nil; i++ {
+			size := min([]int{1, worthAThread, worthAThread - 1, worthASync}[i%4], len(rest))
+			_, err = w.Write(rest[:size])
+			rest = rest[size:]
+		}
+		return err
+	})
+	must(t, err)
+	must(t, s.Commit(pending))
+	stored, err := os.ReadFile(s.Path(pending.Object))
+	must(t, err)
+	if want := fmt.Sprintf("%x.bin", sha256.Sum256(content)); string(pending.Object) != want || !bytes.Equal(stored, content) {
+		t.Errorf("object %s of %d bytes is not %s of %d", pending.Object, len(stored), want, len(content))
+	}
 }
 
 func TestEveryChangeToARecordIsAMiss(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 
 // Ensemble is the train_ensemble stage.
 var Ensemble = stage.Type{
-	Name: "train_ensemble", Version: 1, Engine: engine.Version, Random: true, Heavy: true, Outputs: outputs,
+	Name: "train_ensemble", Version: 2, Engine: engine.Version, Random: true, Heavy: true, Outputs: outputs,
 	Doc: "Learns a system's unknowns, and the law of its starting points, from snapshots whose rows need not be paired. " +
 		"This is Generative Ensemble Regression. Its samples go through the same observation steps as the data did.",
 	New: func() stage.Stage { return &trainEnsemble{} },

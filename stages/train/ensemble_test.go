@@ -95,7 +95,7 @@ func TestEnsembleLossesArePinnedAndTheEnginesAgree(t *testing.T) {
 }
 
 func TestAFitSeesThroughItsObservations(t *testing.T) {
-	seen := snapshots(t, "20000")
+	seen := snapshots(t, "100000")
 	seen = chain(t, observe.Noise, seen, "input = stage.in; std = 0.3")["table"]
 	seen = chain(t, observe.Truncate, seen, "input = stage.in; keep = x < 1")["table"]
 	seen = chain(t, observe.Standardize, seen, "input = stage.in")["table"]
