@@ -74,10 +74,17 @@ func (c *compiler) sumOuter(dst operand, x, y *graph.Node) {
 		return
 	}
 	const line = 16
-	transposed := operand{buffer: &buffer{space: transposedSpace}, rowStep: (y.Width + line - 1) / line * line, colStep: 1}
+	cols := y.Width
+	if rest := cols % line; rest > 0 && rest <= narrow { // a product would pad them to a whole vector
+		cols -= rest
+		tail := dst
+		tail.row += cols * dst.colStep
+		c.emit(level, dotsOp, x.Width, rest, tail, left, right.from(cols))
+	}
+	transposed := operand{buffer: &buffer{space: transposedSpace}, rowStep: (cols + line - 1) / line * line, colStep: 1}
 	c.transposedRow = max(c.transposedRow, transposed.rowStep)
-	c.emit(level, transposeOp, y.Width, 0, transposed, right)
+	c.emit(level, transposeOp, cols, 0, transposed, right)
 	c.body = append(c.body, instruction{
-		op: matMulOp, dst: dst, sources: [3]operand{left, transposed, dst}, rows: x.Width, cols: y.Width, depth: samples,
+		op: matMulOp, dst: dst, sources: [3]operand{left, transposed, dst}, rows: x.Width, cols: cols, depth: samples,
 	})
 }

@@ -2,6 +2,7 @@ package matching
 
 import (
 	"math"
+	"slices"
 
 	"github.com/driftline/driftline/internal/kernel"
 	"github.com/driftline/driftline/internal/parallel"
@@ -21,10 +22,14 @@ func Sliced[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch, directi
 	if dim == 1 {
 		sorted := make([]quantiles[T], len(data))
 		pool.Run(len(data), func(worker, i int) { sorted[i] = newQuantiles(&scratch(worker).slicer, data[i], []T{1}) })
+		targets := make([][]T, len(data)) // they change only with the number of paths that are seen
 		return newSeparately(pool, len(data), func(worker, cloud, _ int, _ random.Key, sample Sample[T], weight float64) float64 {
 			s := scratch(worker)
-			sorted[cloud].expected(s.target[:sample.Points.Count], s.places.of(sample.Points.Count, true))
-			return s.match(sample, sorted[cloud].fan, 1, weight)
+			if n := sample.Points.Count; n != len(targets[cloud]) {
+				targets[cloud] = slices.Grow(targets[cloud][:0], batch)[:n]
+				sorted[cloud].expected(targets[cloud], s.places.of(n, true))
+			}
+			return s.match(sample, targets[cloud], sorted[cloud].fan, 1, weight)
 		})
 	}
 	return newSeparately(pool, len(data), func(worker, cloud, _ int, key random.Key, sample Sample[T], weight float64) (sum float64) {
@@ -36,7 +41,7 @@ func Sliced[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch, directi
 			random.Normal(s.fan, key.Split(1), uint64(first), 0, 1)
 			normalize(s.fan, s.lanes, directions-first)
 			s.rank(ranking[T]{values: s.target}, drawn, s.fan)
-			sum += s.match(sample, s.fan, directions, weight)
+			sum += s.match(sample, s.target, s.fan, directions, weight)
 		}
 		return sum
 	})
@@ -51,9 +56,9 @@ type slicedScratch[T kernel.Float] struct {
 }
 
 // match returns the fan's part of the mean square distance from the sample to the target.
-func (s *slicedScratch[T]) match(sample Sample[T], fan []T, directions int, weight float64) float64 {
+func (s *slicedScratch[T]) match(sample Sample[T], target, fan []T, directions int, weight float64) float64 {
 	fake := s.rank(s.fake, sample.Points, fan)
-	s.subtract(fake.values, s.target)
+	s.subtract(fake.values, target)
 	terms := float64(sample.Points.Count * directions)
 	distance := s.dot(fake.values, fake.values) / terms
 	s.push(sample.Gradient, fan, fake.points, fake.values, T(2*weight/terms))

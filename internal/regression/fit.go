@@ -163,6 +163,7 @@ func (f *fit[T]) enter(fresh bool) {
 	}
 	if start = slices.Clone(start); o.model.Plain {
 		adam := optimize.NewAdam[T](o, start, schedule, [2]float64(o.Betas))
+		adam.Share(o.pool)
 		f.method, f.values = adam, func() []float64 {
 			optimize.Convert(start, adam.Params)
 			return start
