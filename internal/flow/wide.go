@@ -9,7 +9,7 @@ import (
 )
 
 // stripWidth is about how many coordinates of wide data one task takes.
-const stripWidth = 320
+const stripWidth = 640
 
 // A wideObjective is the loss of an autoencoder on wide data, such as frames. Nearly all its weights are
 // in the first and the last layer, so tasks share out the coordinates and not the rows: each then owns its
