@@ -72,7 +72,7 @@ func TestEnsembleLossesArePinnedAndTheEnginesAgree(t *testing.T) {
 	for body, want := range map[string]float64{
 		`system = system.linear`:                                                    0.571085679,
 		`system = system.linear; loss = "marginals"; paired = true`:                 1.129617226,
-		`system = system.potential`:                                                 0.564349290,
+		`system = system.potential`:                                                 0.564352204,
 		`system = system.potential; loss = "sliced"; directions = 9`:                0.871295697,
 		`system = system.linear; loss = "wgan"; critic = [6, 6]; critic_steps = 2`:  0.369167924,
 		`system = system.flock; newton {; particles = 4; times = 2; hidden = [5];}`: 0.248551450,

@@ -36,11 +36,20 @@ def driftline(folder, chains):
     return lambda: measure(command, folder, DRIFTLINE_CACHE="")
 
 
-def snakemake(folder, chains):
+def snakemake(folder, chains, flags=()):
     shutil.copy(HERE / "runner" / "Snakefile", folder)
-    # The default scheduler solves an integer program in every round, which these jobs do not need.
-    command = [program("snakemake"), "--cores", str(CORES), "--scheduler", "greedy", "--config", f"chains={chains}"]
-    return lambda: measure(command, folder)
+    return lambda: measure([program("snakemake"), "--cores", str(CORES), *flags, "--config", f"chains={chains}"], folder)
+
+
+def greedy_snakemake(folder, chains):
+    """The default scheduler solves an integer program in every round, which these jobs do not need."""
+    return snakemake(folder, chains, ["--scheduler", "greedy"])
+
+
+def bare_shells(folder, chains):
+    """What any runner must spend: as many commands of the same kind, with no order and no cache."""
+    (folder / "first").write_text("0\n")
+    return lambda: measure(["sh", "-c", f"seq {chains * STEPS} | xargs -P {CORES} -I N sh -c '(cat first; echo 1) > N.txt'"], folder)
 
 
 def dvc(folder, chains):
@@ -74,6 +83,9 @@ def main():
     peer_fresh, peer_idle = medians(snakemake, 100, 3, 3)
     compare("1,000 stages, nothing to do", idle, "Snakemake", peer_idle, 10)
     compare("1,000 stages, all to run", fresh, "Snakemake", peer_fresh, 3)
+    for peer, prepare in (("Snakemake, `--scheduler greedy`", greedy_snakemake), ("`xargs`", bare_shells)):
+        theirs = medians(prepare, 100, 3, 1)[0]
+        row("the same", fresh, peer, theirs, f"{theirs / fresh:.2f}x", "", "")
     compare("100 stages, nothing to do", medians(driftline, 10, 1, 7)[1], "DVC", medians(dvc, 10, 1, 3)[1], 10)
     large = medians(driftline, 1000, 1, 7)[1]
     row("10,000 stages, nothing to do", large, "our 1,000", idle, f"{large / idle:.1f}x as long", "at most 12x", verdict(large <= 12 * idle))

@@ -31,7 +31,7 @@ def trainers(_):
         if name.startswith("fit_"):
             cases = [(count, "float32") for count in samples] + [(777, "float64")]
             row(name.removeprefix("fit_"), *(
-                1000 * seconds_per_step(TRAINERS, *variables(samples=count, precision=precision), stage=name, steps=max(20_000 // count, 10))
+                1000 * seconds_per_step(TRAINERS, *variables(samples=count, precision=precision), stage=name, steps=max(100_000 // count, 20))
                 for count, precision in cases
             ))
 
