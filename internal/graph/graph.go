@@ -58,10 +58,12 @@ const (
 	Cosh
 	Gamma
 	Digamma
+
+	opCount
 )
 
 // Elementwise reports whether op acts on each element alone.
-func (op Op) Elementwise() bool { return op >= Neg }
+func (op Op) Elementwise() bool { return op >= Neg && op < opCount }
 
 // A Level says how often a value changes, and so how often an engine computes it.
 type Level uint8

@@ -93,7 +93,7 @@ func arity(op graph.Op) int {
 }
 
 func TestElementwisePrimitives(t *testing.T) {
-	for op := graph.Neg; op <= graph.Digamma; op++ {
+	for op := graph.Neg; op.Elementwise(); op++ {
 		for _, width := range []int{1, 3} {
 			t.Run(fmt.Sprint("op", op, "width", width), func(t *testing.T) {
 				g := graph.New()
