@@ -77,8 +77,11 @@ func (p *problem) complete(system *formula.System) (Structure, error) {
 		p.units = slices.Repeat([][]spread{slices.Repeat([]spread{{0, 1}}, len(p.data.Names))}, len(times))
 		p.Batch, p.Steps, p.Rate = cmp.Or(p.Batch, 1000), cmp.Or(p.Steps, 10000), cmp.Or(p.Rate, 3e-3)
 	default:
-		if len(system.State) > 16 && !networks {
+		switch {
+		case len(system.State) > 16 && !networks:
 			p.Steps = cmp.Or(p.Steps, 2000) // each step sees that many more numbers
+		case len(system.State) > 1 && system.Alignment != nil:
+			p.Steps = cmp.Or(p.Steps, 9000) // a velocity field that is still rough favours a weaker influence
 		}
 		p.Steps, p.Rate = cmp.Or(p.Steps, 3000), cmp.Or(p.Rate, 0.03)
 		if p.Batch == 0 {
