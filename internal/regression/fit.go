@@ -155,6 +155,10 @@ func (f *fit[T]) enter(fresh bool) {
 			// While the model is far off, noise would grow to cover its errors.
 			held = o.model.Equations.Raw.Offset + len(o.model.System.Unknowns)
 		}
+	case settle:
+		if f.current > 0 {
+			schedule.Rate *= o.settlingRate()
+		}
 	case refit:
 		o.useData(o.resample(f.key.Derive("resample", f.current).Rand()), f.key.Derive("loss"), schedule)
 	}

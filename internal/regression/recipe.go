@@ -49,6 +49,9 @@ type Recipe struct {
 	Bits   int // 32 or 64
 }
 
+// Above manyCoordinates, one path tells so much that steps and batches can be fewer and smaller.
+const manyCoordinates = 16
+
 // complete makes the open choices.
 func (p *problem) complete(system *formula.System) (Structure, error) {
 	plain, networks := p.Loss != Auto, len(system.Networks) > 0 || system.Alignment != nil
@@ -78,7 +81,7 @@ func (p *problem) complete(system *formula.System) (Structure, error) {
 		p.Batch, p.Steps, p.Rate = cmp.Or(p.Batch, 1000), cmp.Or(p.Steps, 10000), cmp.Or(p.Rate, 3e-3)
 	default:
 		switch {
-		case len(system.State) > 16 && !networks:
+		case len(system.State) > manyCoordinates && !networks:
 			p.Steps = cmp.Or(p.Steps, 2000) // each step sees that many more numbers
 		case len(system.State) > 1 && system.Alignment != nil:
 			p.Steps = cmp.Or(p.Steps, 9000) // a velocity field that is still rough favours a weaker influence
@@ -121,11 +124,11 @@ func (p *problem) complete(system *formula.System) (Structure, error) {
 // training adds less noise than they bring.
 func (p *problem) batches(system *formula.System, networks bool) (first, main int) {
 	first, main = 1024, 2048
-	if networks || len(system.State) > 16 {
+	if networks || len(system.State) > manyCoordinates {
 		first, main = 512, 512
 	}
 	switch rows := len(p.data.T) / len(p.snapshots); {
-	case len(system.State) > 16:
+	case len(system.State) > manyCoordinates:
 	case system.Alignment != nil:
 		return first, main * min(len(system.State), 3)
 	case networks && (rows > 30000 || len(system.State) == 1): // one projection says little for each path

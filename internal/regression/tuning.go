@@ -87,6 +87,15 @@ func newTuned[T kernel.Float](o *objective[T], g *gauge[T], values []float64, sc
 	return t
 }
 
+// settlingRate is the share of the learning rate that the main run takes, once a first has come near. Iterates
+// that wander widely have a biased mean, most of all behind a mask. Networks and many coordinates still have far to go.
+func (p *problem) settlingRate() float64 {
+	if len(p.model.Equations.Functions) > 0 || len(p.model.System.State) > manyCoordinates {
+		return 1
+	}
+	return 1.0 / 3
+}
+
 // weightDecay keeps a network from fitting the sampling noise of the data. Like any prior, it counts for less
 // as they grow. A flock's velocity is held by the Newton loss instead.
 func (p *problem) weightDecay() float64 {
