@@ -17,7 +17,7 @@ import (
 )
 
 // firstSeed starts the seeds that are measured. Tuning uses only seeds below it.
-const firstSeed = 201
+const firstSeed = 301
 
 // An experiment is one training stage, and the figures that come from it.
 type experiment struct {

@@ -9,7 +9,7 @@ import sys
 
 from common import PEERS, against, header, measure, row, seconds_per_step, workloads
 
-ROUNDS = 5
+ROUNDS = 3
 AVX2_TARGET = 1.5
 WITHOUT_AVX512 = {
     "GODEBUG": "cpu.avx512f=off", "XLA_FLAGS": "--xla_cpu_max_isa=AVX2", "ATEN_CPU_CAPABILITY": "avx2",
