@@ -23,7 +23,9 @@ const (
 	chainOp
 )
 
-func (op opcode) elementwise() bool { return graph.Op(op).Elementwise() || op >= copyOp && op < matMulOp }
+func (op opcode) elementwise() bool {
+	return graph.Op(op).Elementwise() || op >= copyOp && op < matMulOp
+}
 
 // fuse returns the one operation that computes n together with as much behind it as possible. A matrix
 // product gains a third argument, which is added to it.

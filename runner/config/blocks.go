@@ -38,11 +38,11 @@ type Block struct {
 
 // Header returns the block's form, as in stage "TYPE" "NAME".
 func (b Block) Header() string {
-	header := b.Type
+	words := []string{b.Type}
 	for _, label := range b.Labels {
-		header += ` "` + strings.ToUpper(label) + `"`
+		words = append(words, `"`+strings.ToUpper(label)+`"`)
 	}
-	return header
+	return strings.Join(words, " ")
 }
 
 var forEach = formula.Attribute{Name: schema.ForEach, Doc: "Makes a [sweep](#sweeps)"}
