@@ -128,7 +128,8 @@ func TestSlurmTrainingContinues(t *testing.T) {
 			signalled = append(signalled, begun...)
 			time.Sleep(200 * time.Millisecond)
 			for _, job := range l.jobs() {
-				l.slurm("scancel", "--quiet", "--batch", "--signal="+signal, job.id)
+				// It fails if the job has just ended, and a longer training is then tried.
+				_ = l.command("scancel", "--batch", "--signal="+signal, job.id).Run()
 			}
 		}
 		// On a busy machine, the TERM may come before the second job has taken a step.

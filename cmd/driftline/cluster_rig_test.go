@@ -55,11 +55,15 @@ func (l *login) jobFiles(ending string) []string {
 	return files
 }
 
-func (l *login) slurm(program string, args ...string) string {
-	l.Helper()
+func (l *login) command(program string, args ...string) *exec.Cmd {
 	command := exec.Command(program, args...)
 	command.Env = l.environment
-	output, err := command.CombinedOutput()
+	return command
+}
+
+func (l *login) slurm(program string, args ...string) string {
+	l.Helper()
+	output, err := l.command(program, args...).CombinedOutput()
 	if err != nil {
 		l.Fatalf("%s %v: %v\n%s", program, args, err, output)
 	}
