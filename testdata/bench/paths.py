@@ -18,7 +18,7 @@ def milliseconds(pipeline, *flags, **options):
 def report(pipeline):
     two, one = (median_of(3, lambda jobs=jobs: milliseconds(pipeline, "--jobs", jobs)) for jobs in "21")
     steps = default_steps(pipeline)
-    few = steps and max(steps // 50, 3)  # the slow paths would take minutes
+    few = steps and max(steps // 50, 5)  # the slow paths would take minutes
     plain = milliseconds(pipeline, "--jobs", "2", steps=few, GODEBUG="cpu.avx2=off")
     with tempfile.TemporaryDirectory() as folder:
         gorgonia = milliseconds(with_gorgonia(pipeline, folder), "--jobs", "2", steps=few) if steps else ""
