@@ -33,6 +33,7 @@ require (
 	gopkg.in/ini.v1 v1.67.3
 	gorgonia.org/gorgonia v0.9.18
 	gorgonia.org/tensor v0.9.24
+	lukechampine.com/blake3 v1.5.2
 	pgregory.net/rapid v1.3.0
 )
 

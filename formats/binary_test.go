@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"math"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
 	"pgregory.net/rapid"
 )
 
@@ -66,6 +68,39 @@ func TestEmptyAndLongTables(t *testing.T) {
 }
 
 // smallFiles returns a sound file of each binary format, and those of other tools that match the pattern.
+func TestRowGroupsJoinInOrder(t *testing.T) {
+	type row struct {
+		Whole  int64     `parquet:"whole,dict"`
+		Gapped *int64    `parquet:"gapped,optional"`
+		X      float64   `parquet:"x,dict"`
+		Label  string    `parquet:"label,dict"`
+		List   []float64 `parquet:"list,list"`
+	}
+	const rows, gap = 100, 58
+	var written []row
+	whole, gapped, x, labels, lists := make(Ints, rows), make(Floats, rows), make(Floats, rows), make(Strings, rows), Vectors{Width: 2}
+	for i := range int64(rows) {
+		whole[i], gapped[i], x[i], labels[i] = i/3, float64(i), float64(i)/2, strings.Repeat("a", int(i%5))
+		lists.Data = append(lists.Data, x[i], -x[i]-1)
+		written = append(written, row{whole[i], &i, x[i], labels[i], lists.Row(int(i))})
+	}
+	written[gap].Gapped, gapped[gap] = nil, math.NaN()
+	var file bytes.Buffer
+	if err := parquet.Write(&file, written, parquet.MaxRowsPerRowGroup(7)); err != nil {
+		t.Fatal(err)
+	}
+	want := fmt.Sprintf("%#v", []Column{{"whole", whole}, {"gapped", gapped}, {"x", x}, {"label", labels}, {"list", lists}})
+	for _, threads := range []int{1, 3} {
+		sheet, err := readSheet("a.parquet", bytes.NewReader(file.Bytes()), Options{Threads: threads})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprintf("%#v", sheet.Columns); got != want {
+			t.Errorf("%d threads read %s, want %s", threads, got, want)
+		}
+	}
+}
+
 func smallFiles(t testing.TB, pattern string) map[string][]byte {
 	table := &Table{
 		Columns: []Column{{"t", Floats{1, 2}}, {"v", Vectors{2, []float64{1, 2, 3, 4}}}, {"s", Strings{"a", "bc"}}},

@@ -30,7 +30,7 @@ type columnBuilder struct {
 }
 
 func (b *columnBuilder) add(part Values) error {
-	if b.values == nil || b.values.Len() == 0 {
+	if b.values == nil || b.values.Len() == 0 && b.values.Kind() != part.Kind() {
 		b.values = part.Slice(0, 0)
 	}
 	if part.Len() == 0 {

@@ -17,7 +17,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-// A pageReader decodes the pages of one column with the library's codecs and encodings. It walks the
+// A pageReader decodes the pages of one column in one row group with the library's codecs and encodings. It walks the
 // pages itself, because the library allocates whatever a length in a page asks for.
 type pageReader struct {
 	leaf       *parquet.Column
@@ -26,15 +26,20 @@ type pageReader struct {
 	repetition []byte // of all pages so far
 	chunk      *format.ColumnMetaData
 	dictionary Values
-
-	// Buffers that each page uses again.
-	stored, expanded, definition []byte
-	indices                      []int32
-	rows                         []int
-	decoded                      encoding.Values
+	*pageBuffers
 }
 
-func (r *pageReader) readChunk(src Source, chunk *format.ColumnMetaData) error {
+// pageBuffers are used again by each page. Garbage of a table's size would cost more in page faults than decoding does.
+type pageBuffers struct {
+	stored, expanded, definition []byte
+	decoded, entries             encoding.Values // of a data page, and of the dictionary
+	indices                      []int32
+	floats                       Floats
+	ints                         Ints
+}
+
+func (r *pageReader) readChunk(src Source) error {
+	chunk := r.chunk
 	start := chunk.DataPageOffset
 	if chunk.DictionaryPageOffset > 0 && chunk.DictionaryPageOffset < start {
 		start = chunk.DictionaryPageOffset
@@ -46,7 +51,6 @@ func (r *pageReader) readChunk(src Source, chunk *format.ColumnMetaData) error {
 	if n, err := src.ReadAt(r.stored, start); n < len(r.stored) {
 		return err
 	}
-	r.chunk, r.dictionary, r.decoded = chunk, nil, r.leaf.Type().NewValues(nil, nil)
 	for data, left := r.stored, chunk.NumValues; left > 0; {
 		var header format.PageHeader
 		length, err := decodeThrift(data, &header)
@@ -75,8 +79,7 @@ func (r *pageReader) readPage(header *format.PageHeader, page []byte, count int)
 	switch header.Type {
 	case format.DictionaryPage:
 		if page, err = r.expand(page, size); err == nil {
-			r.dictionary, err = r.decode(bytes.Clone(page), format.Plain, int(header.DictionaryPageHeader.V.NumValues))
-			r.decoded = r.leaf.Type().NewValues(nil, nil) // the dictionary keeps the buffer
+			r.dictionary, err = r.decode(&r.entries, page, format.Plain, int(header.DictionaryPageHeader.V.NumValues))
 		}
 		return err
 	case format.DataPage:
@@ -154,7 +157,7 @@ func (r *pageReader) addPage(repetition, definition, data []byte, kind format.En
 		}
 		present = bytes.Count(r.definition, []byte{byte(highest)})
 	}
-	values, err := r.decode(data, kind, present)
+	values, err := r.decode(&r.decoded, data, kind, present)
 	if err != nil {
 		return err
 	}
@@ -164,7 +167,7 @@ func (r *pageReader) addPage(repetition, definition, data []byte, kind format.En
 	return r.column.add(values)
 }
 
-func (r *pageReader) decode(data []byte, kind format.Encoding, count int) (_ Values, err error) {
+func (r *pageReader) decode(buffer *encoding.Values, data []byte, kind format.Encoding, count int) (_ Values, err error) {
 	leaf := r.leaf.Type()
 	switch {
 	case count == 0:
@@ -176,11 +179,7 @@ func (r *pageReader) decode(data []byte, kind format.Encoding, count int) (_ Val
 		if err != nil {
 			return nil, err
 		}
-		r.rows = r.rows[:0]
-		for _, index := range slices.Clip(r.indices)[:count] {
-			r.rows = append(r.rows, int(index))
-		}
-		return r.dictionary.Take(r.rows), nil
+		return r.lookUp(slices.Clip(r.indices)[:count]), nil
 	case kind == format.RLE:
 		runs, _ := cutPrefixed(data)
 		levels, err := decodeLevels(nil, runs, 1, count)
@@ -199,14 +198,27 @@ func (r *pageReader) decode(data []byte, kind format.Encoding, count int) (_ Val
 	case count < 0 || count > 8*len(data):
 		return nil, errCut
 	}
-	if r.decoded, err = leaf.Decode(r.decoded, data, parquet.LookupEncoding(kind)); err != nil {
+	room, offsets := buffer.Data() // it may have held another column's type
+	if *buffer, err = leaf.Decode(leaf.NewValues(room[:0], offsets[:0]), data, parquet.LookupEncoding(kind)); err != nil {
 		return nil, err
 	}
-	values := fromParquet(r.logical, r.decoded, count)
+	values := fromParquet(r.logical, *buffer, count)
 	if values.Len() < count {
 		return nil, fmt.Errorf("a page holds %d of its %d values", values.Len(), count)
 	}
 	return values.Slice(0, count), nil
+}
+
+func (r *pageReader) lookUp(indices []int32) Values {
+	switch dictionary := r.dictionary.(type) {
+	case Floats:
+		r.floats = takeInto(slices.Grow(r.floats[:0], len(indices)), dictionary, indices)
+		return r.floats
+	case Ints:
+		r.ints = takeInto(slices.Grow(r.ints[:0], len(indices)), dictionary, indices)
+		return r.ints
+	}
+	return r.dictionary.Take(mapped(indices, func(index int32) int { return int(index) }))
 }
 
 func decodeLevels(buffer, runs []byte, highest, count int) ([]byte, error) {

@@ -4,17 +4,14 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
-	"golang.org/x/sync/errgroup"
 )
 
-// readParquet reads the columns in parallel. The fields of a struct become columns named a.b.
+// readParquet reads the columns and their row groups in parallel.
 func readParquet(src Source, options Options) (sheet *Sheet, err error) {
 	defer catchDamage("Parquet", &err)
 	file, err := openParquet(src)
@@ -29,27 +26,27 @@ func readParquet(src Source, options Options) (sheet *Sheet, err error) {
 	if len(elements) != len(leaves) {
 		return nil, damaged("Parquet", errCut)
 	}
-	columns, failures := make([]Values, len(leaves)), make([]error, len(leaves))
-	var group errgroup.Group
-	group.SetLimit(options.Threads)
+	groups := slices.DeleteFunc(slices.Clone(file.Metadata().RowGroups), func(g format.RowGroup) bool { return g.NumRows == 0 })
+	columns := make([]*parquetColumn, len(leaves))
 	for i, leaf := range leaves {
-		group.Go(func() error {
-			columns[i], failures[i] = readLeaf(src, file.Metadata(), leaf, &elements[i])
-			return nil
-		})
+		if columns[i], err = newParquetColumn(leaf, &elements[i], groups); err != nil {
+			return nil, columns[i].blame(err)
+		}
 	}
-	_ = group.Wait() // the first column's error counts, not the first in time
-
+	err = inParallel(len(columns)*len(groups), options.Threads, func(task int, buffers *pageBuffers) error {
+		column := columns[task/len(groups)]
+		return column.blame(column.readGroup(src, task%len(groups), buffers))
+	})
+	if err != nil {
+		return nil, err
+	}
 	sheet = newSheet()
-	for i, leaf := range leaves {
-		name := strings.Join(leaf.Path(), ".")
-		if leaf.MaxRepetitionLevel() > 0 && len(leaf.Path()) <= 3 { // NAME.list.element
-			name = leaf.Path()[0]
+	for _, column := range columns {
+		values, err := column.join()
+		if err != nil {
+			return nil, column.blame(err)
 		}
-		if failures[i] != nil {
-			return nil, fmt.Errorf("column %q: %w", name, failures[i])
-		}
-		sheet.add(name, columns[i], origin{single: leaf.Type().Kind() == parquet.Float})
+		sheet.add(column.name(), values, origin{single: column.leaf.Type().Kind() == parquet.Float})
 	}
 	sheet.Meta = map[string]string{}
 	for _, pair := range file.Metadata().KeyValueMetadata {
@@ -106,56 +103,4 @@ func leavesOf(column *parquet.Column) (leaves []*parquet.Column) {
 		leaves = append(leaves, leavesOf(child)...)
 	}
 	return leaves
-}
-
-func readLeaf(src Source, meta *format.FileMetaData, leaf *parquet.Column, element *format.SchemaElement) (values Values, err error) {
-	defer catchDamage("Parquet", &err)
-	rows := int(meta.NumRows)
-	reader := pageReader{leaf: leaf, logical: element.LogicalType.Value}
-	if known := leaf.Type().LogicalType(); known != nil { // it knows the older annotations, but not float16
-		reader.logical = known.Value
-	}
-	if leaf.MaxRepetitionLevel() == 0 {
-		reader.column.capacity = rows
-	}
-	for _, group := range meta.RowGroups {
-		chunk := group.Columns[leaf.Index()].MetaData
-		if group.NumRows == 0 {
-			continue
-		}
-		if chunk.NumValues < group.NumRows {
-			return nil, damaged("Parquet", errCut)
-		}
-		if err := reader.readChunk(src, &chunk); err != nil {
-			return nil, damaged("Parquet", err)
-		}
-	}
-	if values = reader.column.values; values == nil {
-		values = fromParquet(reader.logical, leaf.Type().NewValues(nil, nil), 0)
-	}
-	if leaf.MaxRepetitionLevel() > 0 {
-		return asLists(values, reader.repetition, rows)
-	}
-	if values.Len() != rows {
-		return nil, damaged("Parquet", errCut)
-	}
-	return values, nil
-}
-
-// asLists cuts items into lists of equal length. A repetition level of 0 starts a row.
-func asLists(items Values, repetition []byte, rows int) (Values, error) {
-	numbers, ok := AsFloats(items)
-	if !ok {
-		return nil, fmt.Errorf("it holds lists of %s; save the table without this column", items.Kind())
-	}
-	width := max(len(numbers)/max(rows, 1), 1)
-	for i, level := range repetition {
-		if (level == 0) != (i%width == 0) {
-			return nil, errRagged
-		}
-	}
-	if len(numbers) != rows*width {
-		return nil, errRagged
-	}
-	return Vectors{width, numbers}, nil
 }

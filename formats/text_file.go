@@ -74,32 +74,39 @@ func (p piece) read(src Source, buffer []byte) ([]byte, error) {
 }
 
 // cutPieces divides a file, after the lines that it skips, into pieces that fit a processor's cache.
-func cutPieces(src Source, head []byte, skipped int) (pieces []piece, err error) {
-	const pieceBytes = 1 << 19
-	p := piece{firstLine: skipped}
+func cutPieces(src Source, head []byte, skipped, threads int) ([]piece, error) {
+	const blockBytes = 1 << 19
+	next := piece{firstLine: skipped}
 	for line := range bytes.Lines(head) {
 		if skipped--; skipped < 0 {
 			break
 		}
-		p.from += int64(len(line))
+		next.from += int64(len(line))
 	}
-	var buffer []byte
-	for size := int64(pieceBytes); p.from < src.Size(); {
-		p.to = min(p.from+size, src.Size())
-		if buffer, err = p.read(src, buffer); err != nil {
-			return nil, err
+	// A block starts anywhere, and is cut back to the end of its last line.
+	blocks := make([]piece, (src.Size()-next.from+blockBytes-1)/blockBytes)
+	err := inParallel(len(blocks), threads, func(i int, buffer *[]byte) (err error) {
+		block := &blocks[i]
+		block.from = next.from + int64(i)*blockBytes
+		block.to = min(block.from+blockBytes, src.Size())
+		if *buffer, err = block.read(src, *buffer); err != nil {
+			return err
 		}
-		if p.to < src.Size() {
-			buffer = buffer[:bytes.LastIndexByte(buffer, '\n')+1]
+		text := *buffer
+		if block.to < src.Size() {
+			text = text[:bytes.LastIndexByte(text, '\n')+1]
 		}
-		if len(buffer) == 0 {
-			size *= 2
-			continue
+		block.to, block.lines = block.from+int64(len(text)), countLines(view(text))
+		return nil
+	})
+	var pieces []piece
+	for _, block := range blocks {
+		if block.lines > 0 {
+			next.to, next.lines = block.to, block.lines
+			pieces, next = append(pieces, next), piece{from: next.to, firstLine: next.firstLine + next.lines}
 		}
-		p.to, p.lines = p.from+int64(len(buffer)), countLines(view(buffer))
-		pieces, p = append(pieces, p), piece{from: p.to, firstLine: p.firstLine + p.lines}
 	}
-	return pieces, nil
+	return pieces, err
 }
 
 // countLines counts a last line without an end too.

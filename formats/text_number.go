@@ -22,36 +22,51 @@ var exactPowersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1
 // digits with an optional point and exponent. It rounds as strconv does, but needs no separate pass to
 // find the end of the cell. The length is 0 for anything else.
 func scanPlain(text string) (value float64, length int, whole bool) {
-	i := 0
+	// Signs vary at random within a column, so a branch on them would often be mispredicted.
+	var minus uint
 	if text != "" && text[0] == '-' {
-		i++
+		minus = 1
 	}
-	first := i
-	var digits uint64
-	for ; i < len(text) && text[i]-'0' <= 9; i++ {
-		digits = 10*digits + uint64(text[i]-'0')
-	}
-	count, decimals := i-first, 0
-	whole = true
-	if i < len(text) && text[i] == '.' {
+	digits, i := scanDigits(0, text, minus)
+	count, decimals := i-minus, uint(0)
+	if i < uint(len(text)) && text[i] == '.' {
 		point := i + 1
-		for i = point; digits == 0 && count <= 1 && i < len(text) && text[i] == '0'; i++ {
-			count = 0 // leading zeros take no room
-		}
-		significant := i
-		for ; i+8 <= len(text); i += 8 {
+		for i = point; i+8 <= uint(len(text)); i += 8 {
 			group, ok := eightDigits(text[i : i+8])
 			if !ok {
 				break
 			}
 			digits = 1e8*digits + group
 		}
-		for ; i < len(text) && text[i]-'0' <= 9; i++ {
-			digits = 10*digits + uint64(text[i]-'0')
-		}
-		count, decimals, whole = count+i-significant, i-point, false
+		digits, i = scanDigits(digits, text, i)
+		count, decimals = count+i-point, i-point
 	}
-	if count+decimals == 0 || count > 19 || whole && digits > 1<<53 {
+	if count-1 >= uint(len(exactPowersOfTen))-1 || i < uint(len(text)) && text[i]|0x20 == 'e' {
+		return finishLong(text, digits, int(i), int(count), int(decimals))
+	}
+	// Both numbers are exact, so the quotient is rounded correctly.
+	value = float64(int64(digits)) / exactPowersOfTen[decimals]
+	return math.Float64frombits(math.Float64bits(value) | uint64(minus)<<63), int(i), i == minus+count
+}
+
+// scanDigits appends those from text[i] on to a number. An unsigned index needs no bounds check.
+func scanDigits(number uint64, text string, i uint) (_ uint64, end uint) {
+	for ; i < uint(len(text)) && text[i]-'0' <= 9; i++ {
+		number = 10*number + uint64(text[i]-'0')
+	}
+	return number, i
+}
+
+// finishLong ends scanPlain for a number that has many digits, or none, or may have an exponent at text[i].
+func finishLong(text string, digits uint64, i, count, decimals int) (value float64, length int, whole bool) {
+	if count == 0 || count > 19 && len(strings.TrimLeft(text[:i], "-0.")) > 19 { // leading zeros take no room
+		return 0, 0, false
+	}
+	minus := 0
+	if text[0] == '-' {
+		minus = 1
+	}
+	if whole = i == minus+count; whole && digits > 1<<53 {
 		return 0, 0, false
 	}
 	if i+2 < len(text) && text[i]|0x20 == 'e' && (text[i+1] == '-' || text[i+1] == '+') && text[i+2]-'0' <= 9 {
@@ -64,11 +79,7 @@ func scanPlain(text string) (value float64, length int, whole bool) {
 	if decimals < 0 || decimals >= len(powersOfFive) {
 		return 0, 0, false
 	}
-	value = divideByPowerOfTen(digits, decimals)
-	if first > 0 {
-		value = -value
-	}
-	return value, i, whole
+	return math.Float64frombits(math.Float64bits(divideByPowerOfTen(digits, decimals)) | uint64(minus)<<63), i, whole
 }
 
 // eightDigits reads all eight at once, joining neighbours into pairs, fours and eights.
@@ -81,18 +92,14 @@ func eightDigits(text string) (value uint64, ok bool) {
 	return (10000*word + word>>32) & 0xffffffff, ok
 }
 
-// divideByPowerOfTen rounds correctly: either both numbers are exact, or the quotient by 5^power has at least 62 bits, and its last
-// one records any remainder.
+// divideByPowerOfTen rounds correctly: the quotient by 5^power has at least 62 bits, and its last one records any remainder.
 func divideByPowerOfTen(digits uint64, power int) float64 {
-	if digits < 1<<53 && power < len(exactPowersOfTen) {
-		return float64(int64(digits)) / exactPowersOfTen[power]
-	}
 	if digits == 0 {
 		return 0
 	}
 	up, down := bits.LeadingZeros64(digits), bits.LeadingZeros64(powersOfFive[power])
-	digits <<= up
-	quotient, remainder := bits.Div64(digits>>2, digits<<62, powersOfFive[power]<<down)
+	digits <<= up & 63
+	quotient, remainder := bits.Div64(digits>>2, digits<<62, powersOfFive[power]<<(down&63))
 	if remainder != 0 {
 		quotient |= 1
 	}
@@ -154,9 +161,11 @@ func isGrouped(digits, separator string) bool {
 
 // isNumber reports whether a cell is a number in either style.
 func isNumber(cell string) bool {
-	_, point := decimalPoint.parse(cell)
-	_, comma := decimalComma.parse(cell)
-	return point || comma
+	_, ok := decimalPoint.parse(cell)
+	if !ok {
+		_, ok = decimalComma.parse(cell)
+	}
+	return ok
 }
 
 // startsLikeNumber is also true of amounts with units, percentages and dates.

@@ -21,7 +21,7 @@ func readText(src Source, options Options) (*Sheet, error) {
 	if table.width == 0 {
 		return nil, errors.New("it holds no table, only blank lines and comments")
 	}
-	pieces, err := cutPieces(src, head, countLines(text[:table.start]))
+	pieces, err := cutPieces(src, head, countLines(text[:table.start]), options.Threads)
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"sync"
-	"sync/atomic"
+	"unsafe"
 
 	"github.com/driftline/driftline/formats/pages"
 )
@@ -33,7 +32,6 @@ type part struct {
 	anchors        []anchor
 	fractional     []bool // by column: some number is not written as an integer
 	notNumbers     []bool // by column: some cell is not a plain number
-	err            error
 }
 
 // scan returns each column as Ints or Floats if all its cells are plain numbers, and else as Strings.
@@ -95,30 +93,17 @@ func (t *textTable) scanPieces(pieces []piece, asCells []bool) ([]part, error) {
 	}
 	parts := make([]part, len(pieces))
 	keepsText := slices.Contains(asCells, true)
-	var group sync.WaitGroup
-	var next atomic.Int64
-	for range min(t.threads, len(pieces)) {
-		group.Go(func() {
-			var buffer []byte
-			for i := next.Add(1) - 1; i < int64(len(pieces)); i = next.Add(1) - 1 {
-				p := &parts[i]
-				p.firstRow = pieces[i].firstLine - whole.firstLine
-				if buffer, p.err = pieces[i].read(t.src, buffer); p.err == nil {
-					p.err = t.scanPiece(asText(buffer), pieces[i], p)
-				}
-				if keepsText { // the cells point into the buffer
-					buffer = nil
-				}
-			}
-		})
-	}
-	group.Wait()
-	for _, p := range parts {
-		if p.err != nil {
-			return nil, p.err
+	return parts, inParallel(len(pieces), t.threads, func(i int, buffer *[]byte) error {
+		text, err := pieces[i].read(t.src, *buffer)
+		if err != nil {
+			return err
 		}
-	}
-	return parts, nil
+		if !keepsText { // else the cells point into it
+			*buffer = text
+		}
+		parts[i].firstRow = pieces[i].firstLine - whole.firstLine
+		return t.scanPiece(asText(text), pieces[i], &parts[i])
+	})
 }
 
 func (t *textTable) scanPiece(text string, from piece, p *part) error {
@@ -156,20 +141,21 @@ func (t *textTable) scanPiece(text string, from piece, p *part) error {
 func (t *textTable) scanPlainRow(text string, row int, fractional []bool) (rest string, ok bool) {
 	hasNumber := false
 	for i, column := range t.numbers {
-		last := i == len(t.numbers)-1
+		last, ending := i == len(t.numbers)-1, byte(t.delimiter)
+		if last {
+			ending = '\n'
+		}
 		if column == nil {
 			if text, ok = t.scanLabel(text, &t.cells[i][row], last); !ok {
 				return "", false
 			}
 			continue
 		}
-		text = text[t.delimiter.padding(text):]
 		value, end, whole := scanPlain(text)
-		if last && end > 0 {
-			end += t.delimiter.padding(text[end:])
-		}
-		if end == 0 || end == len(text) || last && text[end] != '\n' || !last && !t.delimiter.is(text[end]) {
-			return "", false
+		if end == 0 || end >= len(text) || text[end] != ending {
+			if value, end, whole = t.scanPadded(text, last); end == 0 {
+				return "", false
+			}
 		}
 		if !whole && !fractional[i] {
 			fractional[i] = true
@@ -177,6 +163,19 @@ func (t *textTable) scanPlainRow(text string, row int, fractional []bool) (rest 
 		column[row], text, hasNumber = value, text[end+1:], true
 	}
 	return text, hasNumber
+}
+
+// scanPadded is scanPlain for a number among white space. The end is the place of the delimiter or the newline after it.
+func (t *textTable) scanPadded(text string, last bool) (value float64, end int, whole bool) {
+	start := t.delimiter.padding(text)
+	value, length, whole := scanPlain(text[start:])
+	if end = start + length; last {
+		end += t.delimiter.padding(text[end:])
+	}
+	if length == 0 || end == len(text) || last && text[end] != '\n' || !last && !t.delimiter.is(text[end]) {
+		return 0, 0, false
+	}
+	return value, end, whole
 }
 
 // scanLabel leaves comments, and cells that span lines, to the long way.
@@ -237,7 +236,7 @@ func (t *textTable) gather(parts []part) []Values {
 		case len(parts) == 0 || slices.ContainsFunc(parts, func(p part) bool { return p.fractional[i] }):
 			columns[i] = closeGaps(t.numbers[i], parts)
 		default:
-			columns[i] = Ints(convert[int64](closeGaps(t.numbers[i], parts)))
+			columns[i] = intoInts(closeGaps(t.numbers[i], parts))
 		}
 	}
 	rows := 0
@@ -249,6 +248,15 @@ func (t *textTable) gather(parts []part) []Values {
 	}
 	t.numbers, t.cells = nil, nil
 	return columns
+}
+
+// intoInts converts whole numbers in their own memory.
+func intoInts(numbers Floats) Ints {
+	whole := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(numbers))), len(numbers))
+	for i, number := range numbers {
+		whole[i] = int64(number)
+	}
+	return whole
 }
 
 // closeGaps removes the places of the lines that were not rows.

@@ -86,7 +86,11 @@ func (v Vectors) Kind() string { return fmt.Sprintf("lists of %d numbers", v.Wid
 func (v Vectors) Row(row int) []float64 { return v.Data[row*v.Width : (row+1)*v.Width] }
 
 func take[S ~[]E, E any](values S, rows []int) S {
-	taken := pages.Make[E](len(rows))
+	return takeInto(S(pages.Make[E](len(rows))), values, rows)
+}
+
+func takeInto[S ~[]E, E any, Row int | int32](room, values S, rows []Row) S {
+	taken := room[:len(rows)]
 	for i, row := range rows {
 		taken[i] = values[row]
 	}

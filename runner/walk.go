@@ -159,7 +159,12 @@ func (w *walk) contentOf(l *link.Link) (link.Content, error) {
 }
 
 func (w *walk) identify(l *link.Link) (*store.Outside, error) {
-	return w.outside.get(l.Origin, func() (*store.Outside, error) { return w.store.Identify(l.Origin, l.Extension) })
+	return w.outside.get(l.Origin, func() (*store.Outside, error) {
+		if l.Pinned {
+			return w.store.Identify(l.Origin, l.Extension)
+		}
+		return w.store.IdentifyInput(l.Origin, l.Extension)
+	})
 }
 
 // output finds an output in the node's record.

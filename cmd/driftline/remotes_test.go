@@ -18,6 +18,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"lukechampine.com/blake3"
 
 	"github.com/driftline/driftline/internal/testenv"
 	"github.com/driftline/driftline/runner"
@@ -118,7 +119,7 @@ func (r testRemote) mustBeValid(t *testing.T) (records int) {
 	files := r.files()
 	for name, content := range files {
 		if strings.HasPrefix(name, "v1/objects/") {
-			if !strings.HasPrefix(path.Base(name), fmt.Sprintf("%x", sha256.Sum256([]byte(content)))) {
+			if !strings.HasPrefix(path.Base(name), fmt.Sprintf("%x", blake3.Sum256([]byte(content)))) {
 				t.Fatalf("%s has other content", name)
 			}
 			continue

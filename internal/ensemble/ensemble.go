@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/driftline/driftline/formats"
 )
@@ -35,11 +38,11 @@ func From(table *formats.Table) (*Ensemble, error) {
 		return nil, err
 	}
 	for i, column := range e.Coordinates {
-		if row := firstNonFinite(column); row >= 0 {
+		if row := FirstNonFinite(column); row >= 0 {
 			return nil, e.nonFinite(e.Names[i], row, column[row])
 		}
 	}
-	if i := firstNonFinite(e.Pixels.Data); i >= 0 {
+	if i := FirstNonFinite(e.Pixels.Data); i >= 0 {
 		return nil, e.nonFinite(PixelsColumn, i/e.Pixels.Width, e.Pixels.Data[i])
 	}
 	return e, nil
@@ -108,15 +111,12 @@ func WholeNumbers(values formats.Values) (whole formats.Ints, ok bool) {
 }
 
 func (e *Ensemble) checkOrder() error {
-	if row := firstNonFinite(e.T); row >= 0 {
+	if row := FirstNonFinite(e.T); row >= 0 {
 		return fmt.Errorf("column t is %v in row %d; every row needs a finite time", e.T[row], row+1)
 	}
 	const remedy = "order the rows by t and then id"
-	for row := 1; row < len(e.T); row++ {
+	for row := endOfRun(e.T, e.ID, 1); row < len(e.T); row = endOfRun(e.T, e.ID, row+1) {
 		before, now := e.T[row-1], e.T[row]
-		if before == now && (e.ID == nil || e.ID[row] > e.ID[row-1]) {
-			continue
-		}
 		switch same := SameTime(before, now); {
 		case !same && now < before:
 			return fmt.Errorf("row %d has t = %v after t = %v; %s", row+1, now, before, remedy)
@@ -130,13 +130,21 @@ func (e *Ensemble) checkOrder() error {
 	return nil
 }
 
-func firstNonFinite(values []float64) int {
-	for i, value := range values {
-		if !(math.Abs(value) <= math.MaxFloat64) {
-			return i
-		}
+// endOfRun skips the rows that have the time of the row before, and a higher id if there are ids.
+func endOfRun(times []float64, ids []int64, row int) int {
+	for row < len(times) && times[row] == times[row-1] && (ids == nil || ids[row] > ids[row-1]) {
+		row++
 	}
-	return -1
+	return row
+}
+
+// FirstNonFinite returns the position of the first NaN or infinity, or -1.
+func FirstNonFinite(values []float64) int {
+	nonFinite := func(value float64) bool { return !(math.Abs(value) <= math.MaxFloat64) }
+	if !nonFinite(floats.Sum(values)) { // the sum runs on vectors
+		return -1
+	}
+	return slices.IndexFunc(values, nonFinite)
 }
 
 func (e *Ensemble) nonFinite(name string, row int, value float64) error {

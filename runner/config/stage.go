@@ -104,8 +104,8 @@ func (l *loader) validate(s *Stage) bool {
 		l.add(diagnose(s.block, problem))
 	}
 
-	schema.EachLink(s.Job.Settings, func(to *link.Link, _ *stage.Pinned) {
-		s.Links = append(s.Links, to)
+	schema.EachLink(s.Job.Settings, func(to *link.Link, pinned *stage.Pinned) {
+		s.Links, to.Pinned = append(s.Links, to), pinned != nil
 		if to.Stage != "" {
 			s.Needs = append(s.Needs, l.byAddress[to.Stage])
 		}

@@ -1,8 +1,8 @@
 package store
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -90,21 +90,12 @@ func (s *Store) Write(extension string, content func(io.Writer) error) (*Pending
 	if err != nil {
 		return nil, err
 	}
-	out := &tee{file: d.File, hash: sha256.New()}
-	buffer := bufio.NewWriter(out)
-	if err = content(buffer); err == nil {
-		err = buffer.Flush()
-	}
-	err = errors.Join(err, out.wait())
-	var size int64
-	if err == nil {
-		size, err = d.Seek(0, io.SeekCurrent)
-	}
-	if err != nil {
+	out := newSpool(d.File)
+	if err := cmp.Or(content(out), out.finish()); err != nil {
 		d.discard()
 		return nil, err
 	}
-	return &Pending{Object: objectOf(out.hash.Sum(nil), extension), Size: size, draft: d}, nil
+	return &Pending{Object: objectOf(out.hash, extension), Size: out.size, draft: d}, nil
 }
 
 // WriteTable is Write for a table.

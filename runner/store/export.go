@@ -1,7 +1,6 @@
 package store
 
 import (
-	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -54,9 +53,9 @@ func (s *Store) Export(path, source string, overwrite bool, content func(io.Writ
 
 	fresh := receipt{Source: source}
 	hashed := func(w io.Writer) error {
-		hash := sha256.New()
+		hash := newContentHash()
 		err := content(io.MultiWriter(w, hash))
-		if fresh.Written = objectOf(hash.Sum(nil), extension); err == nil && found != nil && found.Object == fresh.Written {
+		if fresh.Written = objectOf(hash, extension); err == nil && found != nil && found.Object == fresh.Written {
 			return errSame
 		}
 		return err

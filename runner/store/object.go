@@ -1,8 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -78,12 +78,16 @@ func (s *Store) File(object Object) (string, error) {
 }
 
 func openChecked(path string, object Object) (*os.File, error) {
-	file, found, err := openHashed(path, object.extension())
-	if err == nil && found != object {
-		file.Close()
-		return nil, ErrDamaged
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	found, err := hashOf(file, object.extension())
+	if err != nil || found != object {
+		file.Close()
+		return nil, cmp.Or(err, ErrDamaged)
+	}
+	return file, nil
 }
 
 func checkFile(path string, object Object) error {
@@ -94,17 +98,21 @@ func checkFile(path string, object Object) error {
 	return file.Close()
 }
 
-func openHashed(path, extension string) (*os.File, Object, error) {
+func hashFile(path, extension string) (Object, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, "", err
+		return "", err
 	}
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		file.Close()
-		return nil, "", err
-	}
-	return file, objectOf(hash.Sum(nil), extension), nil
+	defer file.Close()
+	return hashOf(file, extension)
+}
+
+func hashOf(file *os.File, extension string) (Object, error) {
+	hash, buffer := newContentHash(), blocks.Get().(*block)
+	defer blocks.Put(buffer)
+	// The wrapper hides the file's own way to copy, which would ignore the buffer.
+	_, err := io.CopyBuffer(hash, struct{ io.Reader }{file}, buffer[:])
+	return objectOf(hash, extension), err
 }
 
 // Has says whether an object is here and looks whole. It reads no content unless something else has

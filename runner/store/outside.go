@@ -45,6 +45,16 @@ type Outside struct {
 
 // Identify hashes the file at an absolute path, or remembers its hash.
 func (s *Store) Identify(path, extension string) (*Outside, error) {
+	return s.identify(path, extension, false)
+}
+
+// IdentifyInput is Identify for a file that a stage reads from the store. New content will most likely be
+// ingested next, unless a remote has the result, so it is copied in the same pass.
+func (s *Store) IdentifyInput(path, extension string) (*Outside, error) {
+	return s.identify(path, extension, !s.Connected())
+}
+
+func (s *Store) identify(path, extension string, copyIfNew bool) (*Outside, error) {
 	before, err := SignatureOf(path)
 	if err != nil {
 		return nil, err
@@ -65,12 +75,14 @@ func (s *Store) Identify(path, extension string) (*Outside, error) {
 			fresh.Settled = fresh.Seen.Sub(time.Unix(0, before.Changed)) > tick
 		}
 	}
-	file, object, err := openHashed(path, extension)
-	if err != nil {
-		return nil, err
+	if isNew := old == nil || old.Signature.Size != before.Size; copyIfNew && isNew && !fresh.Seen.IsZero() {
+		fresh.Object, _ = s.copyIn(path, extension) // a full disk must not fail a run that has nothing to do
 	}
-	file.Close()
-	fresh.Object = object
+	if fresh.Object == "" {
+		if fresh.Object, err = hashFile(path, extension); err != nil {
+			return nil, err
+		}
+	}
 	if after, err := SignatureOf(path); err != nil || after != before {
 		return nil, fmt.Errorf("%s %w", path, ErrChanged)
 	}
@@ -91,16 +103,27 @@ func (o *Outside) Unchanged() error {
 
 // Ingest copies the file into the store. It returns ErrChanged unless the copy has the same hash.
 func (s *Store) Ingest(o *Outside) error {
-	if err := s.copyIn(o); err != nil {
-		return err
+	if s.justIngested(o.Object) {
+		return nil
 	}
-	if signature, err := SignatureOf(s.Path(o.Object)); err == nil {
-		s.ingested.Store(o.Object, signature)
+	if s.reuse(o.Object) {
+		s.noteIngested(o.Object)
+		return nil
 	}
-	return nil
+	copied, err := s.copyIn(o.Path, o.Object.extension())
+	if err == nil && copied != o.Object {
+		return fmt.Errorf("%s %w", o.Path, ErrChanged)
+	}
+	return err
 }
 
-// justIngested spares a large outside file a third hash, right after the two that brought it in.
+func (s *Store) noteIngested(object Object) {
+	if signature, err := SignatureOf(s.Path(object)); err == nil {
+		s.ingested.Store(object, signature)
+	}
+}
+
+// justIngested spares a large outside file another hash, right after the one that brought it in.
 func (s *Store) justIngested(object Object) bool {
 	then, ok := s.ingested.Load(object)
 	if !ok {
@@ -110,28 +133,24 @@ func (s *Store) justIngested(object Object) bool {
 	return err == nil && then == now
 }
 
-func (s *Store) copyIn(o *Outside) error {
-	if s.reuse(o.Object) {
-		return nil
+func (s *Store) copyIn(path, extension string) (Object, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
 	}
-	pending, err := s.Write(o.Object.extension(), func(w io.Writer) error {
-		file, err := os.Open(o.Path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		// Hiding the files' own ways to copy makes the pieces large enough for the tee to overlap its work.
-		_, err = io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{file}, make([]byte, min(o.memo.Signature.Size+1, 512<<10)))
+	defer file.Close()
+	pending, err := s.Write(extension, func(w io.Writer) error {
+		_, err := io.Copy(w, file)
 		return err
 	})
+	if err == nil {
+		err = s.Commit(pending)
+	}
 	if err != nil {
-		return err
+		return "", err
 	}
-	if pending.Object != o.Object {
-		pending.Discard()
-		return fmt.Errorf("%s %w", o.Path, ErrChanged)
-	}
-	return s.Commit(pending)
+	s.noteIngested(pending.Object)
+	return pending.Object, nil
 }
 
 // SignatureOf looks at a file. It refuses all but regular files, since reading a pipe or a device may never end.

@@ -16,10 +16,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"os"
 	"path/filepath"
 	"regexp"
 	"sync"
+
+	"lukechampine.com/blake3"
 )
 
 // Format names the folder of this layout inside the cache, so that other layouts can lie beside it.
@@ -57,21 +60,24 @@ func (k *Key) UnmarshalText(text []byte) error {
 	return err
 }
 
-// An Object names content: its SHA-256 in hexadecimal, then the extension that says how to read it.
+// An Object names content: its hash in hexadecimal, then the extension that says how to read it.
 type Object string
 
 const hashDigits = 2 * sha256.Size
 
 var objectExtension = regexp.MustCompile(`^(\.[a-z0-9]+)?$`)
 
-func objectOf(sum []byte, extension string) Object {
-	return Object(hex.EncodeToString(sum) + extension)
+// newContentHash is BLAKE3, which is several times as fast as SHA-256. Every table is hashed at each write and read.
+func newContentHash() hash.Hash { return blake3.New(hashDigits/2, nil) }
+
+func objectOf(content hash.Hash, extension string) Object {
+	return Object(hex.EncodeToString(content.Sum(nil)) + extension)
 }
 
 // valid says whether the name is well formed, and so cannot lead out of the store.
 func (o Object) valid() bool {
-	var hash Key
-	return len(o) >= hashDigits && hash.UnmarshalText([]byte(o[:hashDigits])) == nil &&
+	var sum Key
+	return len(o) >= hashDigits && sum.UnmarshalText([]byte(o[:hashDigits])) == nil &&
 		objectExtension.MatchString(o.extension())
 }
 

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"lukechampine.com/blake3"
 )
 
 func must(t *testing.T, err error) {
@@ -39,11 +40,11 @@ func put(t *testing.T, s *Store, text string) Key {
 }
 
 func TestLargeAndSmallWritesKeepTheirOrder(t *testing.T) {
-	s, content := begin(t, t.TempDir()), make([]byte, 3*worthASync)
+	s, content := begin(t, t.TempDir()), make([]byte, 20*blockSize+7)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	pending, err := s.Write(".bin", func(w io.Writer) (err error) {
 		for rest, i := content, 0; len(rest) > 0 && err == nil; i++ {
-			size := min([]int{1, worthAThread, worthAThread - 1, worthASync}[i%4], len(rest))
+			size := min([]int{1, blockSize, blockSize - 1, 3 * blockSize}[i%4], len(rest))
 			_, err = w.Write(rest[:size])
 			rest = rest[size:]
 		}
@@ -53,7 +54,7 @@ func TestLargeAndSmallWritesKeepTheirOrder(t *testing.T) {
 	must(t, s.Commit(pending))
 	stored, err := os.ReadFile(s.Path(pending.Object))
 	must(t, err)
-	if want := fmt.Sprintf("%x.bin", sha256.Sum256(content)); string(pending.Object) != want || !bytes.Equal(stored, content) {
+	if want := fmt.Sprintf("%x.bin", blake3.Sum256(content)); string(pending.Object) != want || !bytes.Equal(stored, content) {
 		t.Errorf("object %s of %d bytes is not %s of %d", pending.Object, len(stored), want, len(content))
 	}
 }
@@ -116,6 +117,27 @@ func TestAMemoIsTrustedOnlyOnceTheClockHasMovedOn(t *testing.T) {
 	s.session.began = s.session.began.Add(-2 * time.Hour)
 	if !believed() {
 		t.Error("the memo of an old file was not believed")
+	}
+}
+
+func TestOnlyNewInputsAreCopiedAsTheyAreHashed(t *testing.T) {
+	dir := t.TempDir()
+	s, path := begin(t, dir), filepath.Join(dir, "data")
+	copied := func(content string, identify func(path, extension string) (*Outside, error)) bool {
+		must(t, os.WriteFile(path, []byte(content), 0o666))
+		file, err := identify(path, "")
+		if must(t, err); file.memo.Signature.Changed == 0 {
+			t.Skip("needs a ctime")
+		}
+		stored, _ := os.ReadFile(s.Path(file.Object))
+		must(t, os.RemoveAll(s.Path(file.Object)))
+		return string(stored) == content
+	}
+	if !copied("1", s.IdentifyInput) || !copied("12", s.IdentifyInput) {
+		t.Error("new content was not copied")
+	}
+	if copied("12", s.IdentifyInput) || copied("123", s.Identify) {
+		t.Error("a touched file, or one that is no input, was copied")
 	}
 }
 

@@ -267,6 +267,9 @@ func (s *source) parse(cells formats.Strings, column int, number func(string) fl
 }
 
 func (s *source) checkFinite(numbers []float64, width, column int) {
+	if ensemble.FirstNonFinite(numbers) < 0 {
+		return
+	}
 	for i, number := range numbers {
 		switch {
 		case math.Abs(number) <= math.MaxFloat64:

@@ -12,7 +12,7 @@ import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet
 import scipy.stats
-from common import against, chosen, header, median_of, row, run_stage
+from common import against, chosen, header, median_of, medians_in_turn, row, run_stage
 
 RNG = np.random.default_rng(0)
 
@@ -50,8 +50,11 @@ def reading(folder, name, write, read):
         with tempfile.TemporaryDirectory(dir=folder) as target:
             return work(pathlib.Path(target))
 
-    ours = median_of(5, lambda: fresh(lambda cache: run_stage(pipeline, "timed", cache)[0].seconds))
-    theirs = median_of(5, lambda: fresh(lambda target: seconds(lambda: pyarrow.feather.write_feather(read(source), target / "a", "uncompressed"))))
+    ours, theirs = medians_in_turn(
+        11,
+        lambda: fresh(lambda cache: run_stage(pipeline, "timed", cache)[0].seconds),
+        lambda: fresh(lambda target: seconds(lambda: pyarrow.feather.write_feather(read(source), target / "a", "uncompressed"))),
+    )
     row(f"Reading 1e7 rows of {name}", ours, "pyarrow", theirs, *against(theirs / ours, 1))
 
 

@@ -21,6 +21,8 @@ type Link struct {
 	// Origin is the absolute path of an outside file.
 	Origin    string
 	Extension string
+	// Pinned says that the outside file is used where it lies, and not from a copy.
+	Pinned bool
 
 	Content
 
