@@ -160,6 +160,8 @@ func (c *compiler) compute(n *graph.Node, dst operand) {
 	case opcode(graph.Sum):
 		ones := c.constants.scalar(1).every(0)
 		c.emit(n.Level, matMulOp, 1, args[0].Width, dst, ones, c.lanes(args[0], n.Level))
+	case colDotOp:
+		c.emit(n.Level, op, args[0].Width, 0, dst, c.values(args)...)
 	case opcode(graph.MatVec), opcode(graph.MatTVec):
 		x, depth := c.lanes(args[1], n.Level), args[1].Width
 		weights := c.value(args[0]).matrix(depth, 1)

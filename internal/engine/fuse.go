@@ -18,6 +18,7 @@ const (
 	matMulOp
 	dotsOp
 	rowDotOp
+	colDotOp
 	rowSumOp
 	transposeOp
 	chainOp
@@ -53,6 +54,11 @@ func (c *compiler) fuse(n *graph.Node) (opcode, []*graph.Node) {
 		if c.absorbs(n.Args[1], graph.Mul, n.Level) {
 			return negMulAddOp, plus(n.Args[1], n.Args[0])
 		}
+	case graph.Sum:
+		perSample := func(n *graph.Node) bool { return n.Level == graph.PerSample }
+		if terms := n.Args[0]; c.absorbs(terms, graph.Mul, graph.PerSample) && perSample(terms.Args[0]) && perSample(terms.Args[1]) {
+			return colDotOp, terms.Args
+		}
 	}
 	return opcode(n.Op), n.Args
 }
@@ -82,7 +88,8 @@ func activationBack(n *graph.Node) (op opcode, y *graph.Node) {
 func kernels[T kernel.Float](k *kernel.Set[T]) map[opcode]kernel.Func[T] {
 	table := map[opcode]kernel.Func[T]{
 		copyOp: k.Copy, mulAddOp: k.MulAdd, negMulAddOp: k.NegMulAdd, sigmoidBackOp: k.SigmoidBack, tanhBackOp: k.TanhBack,
-		matMulOp: k.MatMul, dotsOp: k.Dots, rowDotOp: k.RowDot, rowSumOp: k.RowSum, transposeOp: k.Transpose, chainOp: k.Chain,
+		matMulOp: k.MatMul, dotsOp: k.Dots, rowDotOp: k.RowDot, colDotOp: k.ColDot, rowSumOp: k.RowSum,
+		transposeOp: k.Transpose, chainOp: k.Chain,
 	}
 	for op, run := range map[graph.Op]kernel.Func[T]{
 		graph.Neg: k.Neg, graph.Add: k.Add, graph.Sub: k.Sub, graph.Mul: k.Mul, graph.Div: k.Div,

@@ -175,7 +175,7 @@ func (p *program[T]) link(source *pass) *linkedPass[T] {
 		for i, in := range instructions {
 			c := &calls[i]
 			c.run, c.Rows, c.Cols, c.Depth = table[in.op], in.rows, in.cols, in.depth
-			linkOperand(&c.Dst, in.dst, in.rows)
+			linkOperand(&c.Dst, in.dst, in.dstRows())
 			for j, view := range []*kernel.View[T]{&c.A, &c.B, &c.C} {
 				linkOperand(view, in.sources[j], in.sourceRows(j))
 			}
@@ -200,6 +200,14 @@ func (p *program[T]) link(source *pass) *linkedPass[T] {
 func (p *program[T]) isShared(b *buffer) bool {
 	return b.space == inputSpace && p.function.Inputs[b.index].Level == graph.Shared ||
 		b.space == givenSpace && p.function.Givens[b.index].Level == graph.Shared
+}
+
+// dstRows returns how many rows the instruction writes.
+func (in *instruction) dstRows() int {
+	if in.op == colDotOp {
+		return 1
+	}
+	return in.rows
 }
 
 // sourceRows returns how many rows of a source the instruction reads.

@@ -17,19 +17,23 @@ const stripWidth = 640
 type wideObjective[T kernel.Float] struct {
 	pool             *parallel.Pool
 	params, gradient []T
-	shared           [2][]T // the parts of the gradient that no strip owns
+	shared           [2]segment // what no strip owns
 	strips           []*strip[T]
 	middle           *piece[T] // from the first layer's sum to the latent state and the last layer's input
 	windows          []*latentWindows[T]
 
 	encode, decode, learn func(worker, task int)
+	done                  func(worker, first int, gradient []T)
 	add                   kernel.Call[T]
 }
+
+// A segment is a run of the parameters.
+type segment struct{ first, end int }
 
 // A strip is some coordinates of every row.
 type strip[T kernel.Float] struct {
 	first, last *piece[T]
-	owned       [3][]T // its parts of the gradient: the first layer's weights, and the last's weights and bias
+	owned       [3]segment // the first layer's weights, and the last's weights and bias
 	loss        float64
 }
 
@@ -94,13 +98,13 @@ func newWideObjective[T kernel.Float](p *Problem, compile engine.Compiler[T]) *w
 	rowWeights := o.addWindows(p, compile)
 
 	first, last := a.encoder.first, a.decoder.Last()
-	o.shared = [2][]T{o.gradient[first.Bias.Offset:last.Weights.Offset], o.gradient[last.Bias.Offset+last.Bias.Size():]}
+	o.shared = [2]segment{{first.Bias.Offset, last.Weights.Offset}, {last.Bias.Offset + last.Bias.Size(), len(o.gradient)}}
 	for _, chunk := range engine.Split(p.working.Width, 8, stripWidth*3/4) {
 		g, s := graph.New(), &strip[T]{}
 		var own [3]*graph.Node
 		for i, t := range []network.Tensor{first.Weights, last.Weights, last.Bias} {
 			own[i] = t.Node(g).Slice(chunk.First*t.Cols, (chunk.First+chunk.Samples)*t.Cols)
-			s.owned[i] = o.gradient[own[i].Offset:][:own[i].Width]
+			s.owned[i] = segment{own[i].Offset, own[i].Offset + own[i].Width}
 		}
 		x, h := g.Input(chunk.Samples), g.Input(last.Weights.Cols)
 		s.first = newPiece(compile, engine.Function{Givens: []*graph.Node{x}, Outputs: []*graph.Node{own[0].MatTVec(x)}, Samples: rows})
@@ -118,17 +122,31 @@ func newWideObjective[T kernel.Float](p *Problem, compile engine.Compiler[T]) *w
 		o.strips = append(o.strips, s)
 	}
 	o.encode = func(_, i int) { o.strips[i].first.forward(o.params) }
-	o.decode = func(_, i int) {
+	o.decode = func(worker, i int) {
 		s := o.strips[i]
-		clear(s.owned[1])
-		clear(s.owned[2])
+		o.begin(s.owned[1:])
 		s.loss = s.last.loss(o.params, o.gradient)
+		o.finish(worker, s.owned[1:])
 	}
-	o.learn = func(_, i int) {
-		clear(o.strips[i].owned[0])
-		o.strips[i].first.backward(o.params, o.gradient)
+	o.learn = func(worker, i int) {
+		s := o.strips[i]
+		o.begin(s.owned[:1])
+		s.first.backward(o.params, o.gradient)
+		o.finish(worker, s.owned[:1])
 	}
 	return o
+}
+
+func (o *wideObjective[T]) begin(segments []segment) {
+	for _, s := range segments {
+		clear(o.gradient[s.first:s.end])
+	}
+}
+
+func (o *wideObjective[T]) finish(worker int, segments []segment) {
+	for _, s := range segments {
+		o.done(worker, s.first, o.gradient[s.first:s.end])
+	}
 }
 
 // addWindows returns the weight of each row's squared error of reconstruction.
@@ -164,7 +182,12 @@ func (o *wideObjective[T]) addWindows(p *Problem, compile engine.Compiler[T]) ke
 
 // Gradient implements optimize.Objective.
 func (o *wideObjective[T]) Gradient(_ int, params []T) (loss float64, gradient []T) {
-	o.params = params
+	return o.Pieces(params, func(int, int, []T) {}), o.gradient
+}
+
+// Pieces implements optimize.Piecewise.
+func (o *wideObjective[T]) Pieces(params []T, done func(worker, first int, gradient []T)) (loss float64) {
+	o.params, o.done = params, done
 	m := o.middle
 	o.pool.Run(len(o.strips), o.encode)
 	o.total(m.Inputs[0], func(s *strip[T]) kernel.View[T] { return s.first.Outputs[0] })
@@ -175,16 +198,15 @@ func (o *wideObjective[T]) Gradient(_ int, params []T) (loss float64, gradient [
 	for _, s := range o.strips {
 		loss += s.loss
 	}
-	for _, shared := range o.shared {
-		clear(shared)
-	}
+	o.begin(o.shared[:])
 	clear(m.Seeds[0].Data)
 	for _, w := range o.windows {
 		loss += w.addLoss(params, o.gradient, m.Outputs[0], m.Seeds[0])
 	}
 	m.backward(params, o.gradient)
+	o.finish(0, o.shared[:])
 	o.pool.Run(len(o.strips), o.learn)
-	return loss, o.gradient
+	return loss
 }
 
 // total adds up a matrix of each strip.

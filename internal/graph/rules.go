@@ -15,8 +15,8 @@ func init() {
 		Repeat: unary(func(_, _, g *Node) *Node { return g.Sum() }),
 		Sum:    unary(func(x, _, g *Node) *Node { return g.Repeat(x.Width) }),
 		MatVec: binaryRule(
-			func(_, x, _, g *Node) *Node { return g.Outer(x) },
-			func(w, _, _, g *Node) *Node { return w.MatTVec(g) }),
+			func(_, x, _, g *Node) *Node { scale, rest := factor(g, x); return rest.Outer(x.Mul(scale)) },
+			func(w, x, _, g *Node) *Node { scale, rest := factor(g, x); return w.MatTVec(rest).Mul(scale) }),
 		MatTVec: binaryRule(
 			func(_, x, _, g *Node) *Node { return x.Outer(g) },
 			func(w, _, _, g *Node) *Node { return w.MatVec(g) }),
@@ -87,6 +87,14 @@ func slope(f func(x, y *Node) *Node) rule {
 
 func binaryRule(byArgument ...func(a, b, y, g *Node) *Node) rule {
 	return func(y, g *Node, i int) *Node { return byArgument[i](y.Args[0], y.Args[1], y, g) }
+}
+
+// factor takes the scalar out of a squared error's cotangent, where it costs less on a layer's narrower input x.
+func factor(g, x *Node) (scale, rest *Node) {
+	if g.Op == Mul && g.Args[0].Op == Repeat && g.Args[1].Op == Sub && x.Width < g.Width {
+		return g.Args[0].Args[0], g.Args[1]
+	}
+	return g.Graph.Constant(1), g
 }
 
 func oneMinus(x *Node) *Node { return x.Graph.Constant(1).Sub(x) }

@@ -12496,6 +12496,131 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func colDotAVX2F32(c *byte)
+// Requires: AVX
+TEXT ·colDotAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), CX
+	MOVQ    168(AX), DX
+	SHLQ    $0x02, DX
+	MOVQ    168(AX), BX
+	NEGQ    BX
+	ANDQ    $+7, BX
+	LEAQ    tails<>+0(SB), SI
+	VMOVUPS (SI)(BX*4), Y0
+	MOVQ    DX, BX
+	ANDQ    $-32, BX
+	MOVQ    $+0, SI
+	LEAQ    -96(BX), DI
+	CMPQ    SI, DI
+	JGE     skip1
+
+loop2:
+	MOVQ   40(AX), R8
+	MOVQ   64(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   80(AX), R10
+	MOVQ   104(AX), R11
+	SHLQ   $0x02, R11
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   160(AX), R12
+	CMPQ   R12, $+1
+	JLT    skip3
+
+loop4:
+	VMOVUPS     (R8)(SI*1), Y5
+	VMOVUPS     (R10)(SI*1), Y6
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     32(R8)(SI*1), Y5
+	VMOVUPS     32(R10)(SI*1), Y6
+	VFMADD231PS Y5, Y6, Y2
+	VMOVUPS     64(R8)(SI*1), Y5
+	VMOVUPS     64(R10)(SI*1), Y6
+	VFMADD231PS Y5, Y6, Y3
+	VMOVUPS     96(R8)(SI*1), Y5
+	VMOVUPS     96(R10)(SI*1), Y6
+	VFMADD231PS Y5, Y6, Y4
+	LEAQ        (R8)(R9*1), R8
+	LEAQ        (R10)(R11*1), R10
+	SUBQ        $+1, R12
+	CMPQ        R12, $+1
+	JGE         loop4
+
+skip3:
+	VMOVUPS Y1, (CX)(SI*1)
+	VMOVUPS Y2, 32(CX)(SI*1)
+	VMOVUPS Y3, 64(CX)(SI*1)
+	VMOVUPS Y4, 96(CX)(SI*1)
+	ADDQ    $+128, SI
+	CMPQ    SI, DI
+	JLT     loop2
+
+skip1:
+	CMPQ SI, BX
+	JGE  skip5
+
+loop6:
+	MOVQ   40(AX), DI
+	MOVQ   64(AX), R8
+	SHLQ   $0x02, R8
+	MOVQ   80(AX), R9
+	MOVQ   104(AX), R10
+	SHLQ   $0x02, R10
+	VXORPS Y1, Y1, Y1
+	MOVQ   160(AX), R11
+	CMPQ   R11, $+1
+	JLT    skip7
+
+loop8:
+	VMOVUPS     (DI)(SI*1), Y2
+	VMOVUPS     (R9)(SI*1), Y3
+	VFMADD231PS Y2, Y3, Y1
+	LEAQ        (DI)(R8*1), DI
+	LEAQ        (R9)(R10*1), R9
+	SUBQ        $+1, R11
+	CMPQ        R11, $+1
+	JGE         loop8
+
+skip7:
+	VMOVUPS Y1, (CX)(SI*1)
+	ADDQ    $+32, SI
+	CMPQ    SI, BX
+	JLT     loop6
+
+skip5:
+	CMPQ   SI, DX
+	JGE    skip9
+	MOVQ   40(AX), DX
+	MOVQ   64(AX), BX
+	SHLQ   $0x02, BX
+	MOVQ   80(AX), DI
+	MOVQ   104(AX), R8
+	SHLQ   $0x02, R8
+	VXORPS Y1, Y1, Y1
+	MOVQ   160(AX), AX
+	CMPQ   AX, $+1
+	JLT    skip10
+
+loop11:
+	VMASKMOVPS  (DX)(SI*1), Y0, Y2
+	VMASKMOVPS  (DI)(SI*1), Y0, Y3
+	VFMADD231PS Y2, Y3, Y1
+	LEAQ        (DX)(BX*1), DX
+	LEAQ        (DI)(R8*1), DI
+	SUBQ        $+1, AX
+	CMPQ        AX, $+1
+	JGE         loop11
+
+skip10:
+	VMASKMOVPS Y1, Y0, (CX)(SI*1)
+
+skip9:
+	VZEROUPPER
+	RET
+
 // func transposeAVX2F32(c *byte)
 // Requires: AVX, CMOV
 TEXT ·transposeAVX2F32(SB), NOSPLIT, $0-8

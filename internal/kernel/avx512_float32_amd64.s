@@ -17341,6 +17341,132 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func colDotAVX512F32(c *byte)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·colDotAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), CX
+	MOVQ  168(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  168(AX), BX
+	NEGQ  BX
+	ANDQ  $+15, BX
+	MOVQ  $+65535, SI
+	SHRXQ BX, SI, SI
+	KMOVW SI, K1
+	MOVQ  DX, BX
+	ANDQ  $-64, BX
+	MOVQ  $+0, SI
+	LEAQ  -192(BX), DI
+	CMPQ  SI, DI
+	JGE   skip1
+
+loop2:
+	MOVQ   40(AX), R8
+	MOVQ   64(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   80(AX), R10
+	MOVQ   104(AX), R11
+	SHLQ   $0x02, R11
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   160(AX), R12
+	CMPQ   R12, $+1
+	JLT    skip3
+
+loop4:
+	VMOVUPS     (R8)(SI*1), Z4
+	VMOVUPS     (R10)(SI*1), Z5
+	VFMADD231PS Z4, Z5, Z0
+	VMOVUPS     64(R8)(SI*1), Z4
+	VMOVUPS     64(R10)(SI*1), Z5
+	VFMADD231PS Z4, Z5, Z1
+	VMOVUPS     128(R8)(SI*1), Z4
+	VMOVUPS     128(R10)(SI*1), Z5
+	VFMADD231PS Z4, Z5, Z2
+	VMOVUPS     192(R8)(SI*1), Z4
+	VMOVUPS     192(R10)(SI*1), Z5
+	VFMADD231PS Z4, Z5, Z3
+	LEAQ        (R8)(R9*1), R8
+	LEAQ        (R10)(R11*1), R10
+	SUBQ        $+1, R12
+	CMPQ        R12, $+1
+	JGE         loop4
+
+skip3:
+	VMOVUPS Z0, (CX)(SI*1)
+	VMOVUPS Z1, 64(CX)(SI*1)
+	VMOVUPS Z2, 128(CX)(SI*1)
+	VMOVUPS Z3, 192(CX)(SI*1)
+	ADDQ    $+256, SI
+	CMPQ    SI, DI
+	JLT     loop2
+
+skip1:
+	CMPQ SI, BX
+	JGE  skip5
+
+loop6:
+	MOVQ   40(AX), DI
+	MOVQ   64(AX), R8
+	SHLQ   $0x02, R8
+	MOVQ   80(AX), R9
+	MOVQ   104(AX), R10
+	SHLQ   $0x02, R10
+	VXORPS Z0, Z0, Z0
+	MOVQ   160(AX), R11
+	CMPQ   R11, $+1
+	JLT    skip7
+
+loop8:
+	VMOVUPS     (DI)(SI*1), Z1
+	VMOVUPS     (R9)(SI*1), Z2
+	VFMADD231PS Z1, Z2, Z0
+	LEAQ        (DI)(R8*1), DI
+	LEAQ        (R9)(R10*1), R9
+	SUBQ        $+1, R11
+	CMPQ        R11, $+1
+	JGE         loop8
+
+skip7:
+	VMOVUPS Z0, (CX)(SI*1)
+	ADDQ    $+64, SI
+	CMPQ    SI, BX
+	JLT     loop6
+
+skip5:
+	CMPQ   SI, DX
+	JGE    skip9
+	MOVQ   40(AX), DX
+	MOVQ   64(AX), BX
+	SHLQ   $0x02, BX
+	MOVQ   80(AX), DI
+	MOVQ   104(AX), R8
+	SHLQ   $0x02, R8
+	VXORPS Z0, Z0, Z0
+	MOVQ   160(AX), AX
+	CMPQ   AX, $+1
+	JLT    skip10
+
+loop11:
+	VMOVUPS.Z   (DX)(SI*1), K1, Z1
+	VMOVUPS.Z   (DI)(SI*1), K1, Z2
+	VFMADD231PS Z1, Z2, Z0
+	LEAQ        (DX)(BX*1), DX
+	LEAQ        (DI)(R8*1), DI
+	SUBQ        $+1, AX
+	CMPQ        AX, $+1
+	JGE         loop11
+
+skip10:
+	VMOVUPS Z0, K1, (CX)(SI*1)
+
+skip9:
+	VZEROUPPER
+	RET
+
 // func transposeAVX512F32(c *byte)
 // Requires: AVX, CMOV
 TEXT ·transposeAVX512F32(SB), NOSPLIT, $0-8

@@ -58,7 +58,7 @@ func benchTile[T Float](b *testing.B, k *Set[T]) {
 	c := &Call[T]{Dst: benchMatrix[T](rows, cols), A: benchMatrix[T](rows, cols), Rows: rows, Cols: cols, Depth: 1}
 	c.B, c.C = c.A, c.A
 	for _, op := range append(elementwiseCases(k), []elementwiseCase[T]{
-		{name: "Dots", run: k.Dots}, {name: "RowDot", run: k.RowDot}, {name: "RowSum", run: k.RowSum},
+		{name: "Dots", run: k.Dots}, {name: "RowDot", run: k.RowDot}, {name: "ColDot", run: k.ColDot}, {name: "RowSum", run: k.RowSum},
 	}...) {
 		measure(b, op.name, rows*cols, "element", func() { op.run(c) })
 	}

@@ -65,6 +65,8 @@ type Set[T Float] struct {
 	Dots Func[T]
 	// RowDot adds the sum over c of A[r, c] * B[r, c] to Dst[r, 0]. A and B have ColStride 1.
 	RowDot Func[T]
+	// ColDot sets Dst[0, c] to the sum over r of A[r, c] * B[r, c]. All three have ColStride 1.
+	ColDot Func[T]
 	// RowSum adds the sum over c of A[r, c] to Dst[r, 0]. A has ColStride 1.
 	RowSum Func[T]
 	// RowMax raises Dst[r, 0] to 0 and to every A[r, c] that is not NaN. A has ColStride 1.

@@ -50,6 +50,7 @@ func testMatrices[T Float](t *testing.T, k *Set[T]) {
 		requireTwin(t, "Transpose", k.Transpose, transpose[T], c, matrix(cols, rows), false)
 		c.B = newGuarded(rows, cols, rng.IntN(2)*cols, 1, draw).View
 		requireTwin(t, "RowDot", k.RowDot, rowDot[T], c, newGuarded(rows, 1, rng.IntN(3), 1, draw), false)
+		requireTwin(t, "ColDot", k.ColDot, colDot[T], c, matrix(1, cols), false)
 
 		c.Rows, c.Cols, c.A = cols, rows, matrix(cols, rows).View
 		requireTwin(t, "Transpose", k.Transpose, transpose[T], c, matrix(rows, cols), false)
@@ -86,4 +87,12 @@ func TestTwinsAgainstGonum(t *testing.T) {
 	rowDot(&sums)
 	first := product.RowView(0)
 	requireSame(t, sums.Dst.Data, []float64{mat.Sum(first) + mat.Dot(first, first)}, "RowSum and RowDot")
+
+	var gram mat.Dense
+	gram.Mul(product.T(), &product)
+	squares, _ := matrix(1, cols)
+	colDot(&Call[float64]{Dst: squares, A: c, B: c, Rows: rows, Cols: cols})
+	for i := range cols {
+		requireSame(t, squares.Data[i:i+1], []float64{gram.At(i, i)}, "ColDot", i)
+	}
 }

@@ -51,6 +51,7 @@ func plain[T Float]() *Set[T] {
 		MatMul:    matMul[T],
 		Dots:      dots[T],
 		RowDot:    rowDot[T],
+		ColDot:    colDot[T],
 		RowSum:    rowSum[T],
 		Chain:     chain[T],
 		RowMax:    rowMax[T],

@@ -41,6 +41,17 @@ func rowDot[T Float](c *Call[T]) {
 	}
 }
 
+func colDot[T Float](c *Call[T]) {
+	dst := c.Dst.row(0, c.Cols)
+	clear(dst)
+	for r := range c.Rows {
+		a, b := c.A.row(r, c.Cols), c.B.row(r, c.Cols)
+		for i := range dst {
+			dst[i] += a[i] * b[i]
+		}
+	}
+}
+
 func dot[T Float](a, b []T) (sum T) {
 	for i, x := range a {
 		sum += x * b[i]

@@ -104,6 +104,9 @@ func rowDotAVX2F32(c *Call[float32])
 func dotsAVX2F32(c *Call[float32])
 
 //go:noescape
+func colDotAVX2F32(c *Call[float32])
+
+//go:noescape
 func transposeAVX2F32(c *Call[float32])
 
 //go:noescape
@@ -152,6 +155,7 @@ func installAVX2F32(s *assembly[float32]) {
 	s.RowMax = rowMaxAVX2F32
 	s.RowDot = rowDotAVX2F32
 	s.Dots = dotsAVX2F32
+	s.ColDot = colDotAVX2F32
 	s.Transpose = transposeAVX2F32
 	s.Adam = adamAVX2F32
 	s.sortLevels = 2
@@ -260,6 +264,9 @@ func rowDotAVX2F64(c *Call[float64])
 func dotsAVX2F64(c *Call[float64])
 
 //go:noescape
+func colDotAVX2F64(c *Call[float64])
+
+//go:noescape
 func transposeAVX2F64(c *Call[float64])
 
 //go:noescape
@@ -308,6 +315,7 @@ func installAVX2F64(s *assembly[float64]) {
 	s.RowMax = rowMaxAVX2F64
 	s.RowDot = rowDotAVX2F64
 	s.Dots = dotsAVX2F64
+	s.ColDot = colDotAVX2F64
 	s.Transpose = transposeAVX2F64
 	s.Adam = adamAVX2F64
 	s.sortLevels = 2
@@ -416,6 +424,9 @@ func rowDotAVX512F32(c *Call[float32])
 func dotsAVX512F32(c *Call[float32])
 
 //go:noescape
+func colDotAVX512F32(c *Call[float32])
+
+//go:noescape
 func transposeAVX512F32(c *Call[float32])
 
 //go:noescape
@@ -464,6 +475,7 @@ func installAVX512F32(s *assembly[float32]) {
 	s.RowMax = rowMaxAVX512F32
 	s.RowDot = rowDotAVX512F32
 	s.Dots = dotsAVX512F32
+	s.ColDot = colDotAVX512F32
 	s.Transpose = transposeAVX512F32
 	s.Adam = adamAVX512F32
 	s.sortLevels = 3
@@ -572,6 +584,9 @@ func rowDotAVX512F64(c *Call[float64])
 func dotsAVX512F64(c *Call[float64])
 
 //go:noescape
+func colDotAVX512F64(c *Call[float64])
+
+//go:noescape
 func transposeAVX512F64(c *Call[float64])
 
 //go:noescape
@@ -620,6 +635,7 @@ func installAVX512F64(s *assembly[float64]) {
 	s.RowMax = rowMaxAVX512F64
 	s.RowDot = rowDotAVX512F64
 	s.Dots = dotsAVX512F64
+	s.ColDot = colDotAVX512F64
 	s.Transpose = transposeAVX512F64
 	s.Adam = adamAVX512F64
 	s.sortLevels = 3

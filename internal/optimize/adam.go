@@ -13,6 +13,13 @@ type Objective[T kernel.Float] interface {
 	Gradient(step int, params []T) (loss float64, gradient []T)
 }
 
+// A Piecewise objective makes its gradient a piece at a time, on the threads of a pool. A piece that is
+// updated at once is still in the cache of the thread that made it, and that will read it next.
+type Piecewise[T kernel.Float] interface {
+	// Pieces returns the loss. It calls done once for each piece, when it needs those parameters no more.
+	Pieces(params []T, done func(worker, first int, gradient []T)) (loss float64)
+}
+
 // A Schedule sets the learning rate of each step.
 type Schedule struct {
 	Rate   float64
@@ -48,7 +55,7 @@ const segmentSize = 16384
 func (m *Moments[T]) share(pool *parallel.Pool) {
 	m.pool, m.segment = pool, func(_, task int) {
 		first, end := task*segmentSize, min((task+1)*segmentSize, len(m.params))
-		kernel.Best[T]().Adam(m.params[first:end], m.gradient[first:end], m.Mean[first:end], m.Square[first:end], &m.step)
+		m.updatePiece(m.params, first, m.gradient[first:end])
 	}
 }
 
@@ -59,6 +66,16 @@ func NewMoments[T kernel.Float](size int, betas [2]float64) *Moments[T] {
 
 // Update takes one Adam step on scale times the gradient.
 func (m *Moments[T]) Update(params, gradient []T, scale, rate float64) {
+	m.begin(scale, rate)
+	if m.pool == nil {
+		m.updatePiece(params, 0, gradient)
+		return
+	}
+	m.params, m.gradient = params, gradient
+	m.pool.Run((len(params)+segmentSize-1)/segmentSize, m.segment)
+}
+
+func (m *Moments[T]) begin(scale, rate float64) {
 	const epsilon = 1e-8
 	m.updates++
 	meanBias := 1 - math.Pow(m.Betas[0], float64(m.updates))
@@ -67,12 +84,17 @@ func (m *Moments[T]) Update(params, gradient []T, scale, rate float64) {
 		Rate: rate * rootBias / meanBias, Beta1: m.Betas[0], Beta2: m.Betas[1],
 		Epsilon: epsilon * rootBias, GradientScale: scale,
 	}
-	if m.pool == nil {
-		kernel.Best[T]().Adam(params, gradient, m.Mean, m.Square, &m.step)
-		return
+}
+
+func (m *Moments[T]) updatePiece(params []T, first int, gradient []T) {
+	// A short head leaves the rest on whole cache lines.
+	head := min(-first&(kernel.Lanes[T]()-1), len(gradient))
+	for _, part := range [...][]T{gradient[:head], gradient[head:]} {
+		if end := first + len(part); end > first {
+			kernel.Best[T]().Adam(params[first:end], part, m.Mean[first:end], m.Square[first:end], &m.step)
+			first = end
+		}
 	}
-	m.params, m.gradient = params, gradient
-	m.pool.Run((len(params)+segmentSize-1)/segmentSize, m.segment)
 }
 
 // Persist saves or restores the moments.
@@ -89,6 +111,9 @@ type Adam[T kernel.Float] struct {
 	schedule  Schedule
 	moments   *Moments[T]
 	watch     divergenceWatch[T]
+	// With a pool and a Piecewise objective, each piece is updated, or skipped, by itself.
+	pieces      Piecewise[T]
+	updatePiece func(worker, first int, gradient []T)
 }
 
 // NewAdam starts from a copy of the values.
@@ -102,10 +127,21 @@ func NewAdam[T kernel.Float](objective Objective[T], start []float64, schedule S
 func (a *Adam[T]) Share(pool *parallel.Pool) {
 	a.moments.share(pool)
 	a.watch.share(pool, len(a.Params))
+	a.pieces, _ = a.objective.(Piecewise[T])
+	a.updatePiece = func(worker, first int, gradient []T) {
+		if a.watch.checkPiece(worker, gradient) {
+			a.moments.updatePiece(a.Params, first, gradient)
+		}
+	}
 }
 
 // Step implements Method.
 func (a *Adam[T]) Step(step int) (float64, bool, error) {
+	if a.pieces != nil {
+		a.moments.begin(1, a.schedule.At(step))
+		loss := a.pieces.Pieces(a.Params, a.updatePiece)
+		return loss, false, a.watch.afterPieces(loss)
+	}
 	loss, gradient := a.objective.Gradient(step, a.Params)
 	usable, err := a.watch.check(loss, gradient)
 	if usable {

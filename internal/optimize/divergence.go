@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"github.com/driftline/driftline/internal/kernel"
 	"github.com/driftline/driftline/internal/parallel"
@@ -20,6 +21,9 @@ type divergenceWatch[T kernel.Float] struct {
 	segments []squareSum[T]
 	gradient []T
 	segment  func(worker, task int)
+
+	pieces   []squareSum[T] // by worker
+	badPiece atomic.Bool
 }
 
 type squareSum[T kernel.Float] struct {
@@ -36,6 +40,7 @@ func (s *squareSum[T]) of(values []T) T {
 
 func (w *divergenceWatch[T]) share(pool *parallel.Pool, size int) {
 	w.pool, w.segments = pool, make([]squareSum[T], (size+segmentSize-1)/segmentSize)
+	w.pieces = make([]squareSum[T], pool.Workers())
 	w.segment = func(_, task int) { w.segments[task].of(w.gradient[task*segmentSize : min((task+1)*segmentSize, size)]) }
 }
 
@@ -52,13 +57,27 @@ func (w *divergenceWatch[T]) squareOf(gradient []T) (square T) {
 }
 
 func (w *divergenceWatch[T]) check(loss float64, gradient []T) (usable bool, err error) {
+	usable = finite(loss) && finite(float64(w.squareOf(gradient)))
+	return usable, w.count(usable)
+}
+
+func (w *divergenceWatch[T]) checkPiece(worker int, gradient []T) (usable bool) {
+	if usable = finite(float64(w.pieces[worker].of(gradient))); !usable {
+		w.badPiece.Store(true)
+	}
+	return usable
+}
+
+func (w *divergenceWatch[T]) afterPieces(loss float64) error {
+	return w.count(!w.badPiece.Swap(false) && finite(loss))
+}
+
+func (w *divergenceWatch[T]) count(usable bool) error {
 	const patience = 20
-	if finite(loss) && finite(float64(w.squareOf(gradient))) {
+	if usable {
 		w.skipped = 0
-		return true, nil
+	} else if w.skipped++; w.skipped >= patience {
+		return ErrDiverged
 	}
-	if w.skipped++; w.skipped >= patience {
-		return false, ErrDiverged
-	}
-	return false, nil
+	return nil
 }

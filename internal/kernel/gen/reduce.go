@@ -45,6 +45,27 @@ func (g *generator) reductions() {
 	g.rowReduction("RowMax", 1, "VMAX", func(x []register, most register) { g.write("VMAXP*", most, x[0], most) }) // skips NaN
 	g.rowReduction("RowDot", 2, adding, func(x []register, sum register) { g.update("VFMADD231P*", x[0], x[1], sum) })
 	g.function("Dots", callSignature, g.dots)
+	g.function("ColDot", callSignature, g.colDot)
+}
+
+func (g *generator) colDot() {
+	c := g.call()
+	dst := g.integer(c.dst.data)
+	g.walk(g.row(c.cols), 4, func(offset register, vectors int, mask register) {
+		a, b, sums := g.cursor(c.a), g.cursor(c.b), g.newVectors(1, vectors)
+		g.zeroAll(sums)
+		g.countDown(g.integer(c.rows), 1, func() {
+			for v, sum := range sums[0] {
+				load := func(from cursor) register { return g.load(indexed(from.at, offset, 1).Offset(v*g.width), mask) }
+				g.update("VFMADD231P*", load(a), load(b), sum)
+			}
+			g.skipRows(a, 1)
+			g.skipRows(b, 1)
+		})
+		for v, sum := range sums[0] {
+			g.store(sum, indexed(dst, offset, 1).Offset(v*g.width), mask)
+		}
+	})
 }
 
 func (g *generator) rowReduction(name string, sources int, by folding, accumulate func(x []register, sum register)) {
