@@ -7,8 +7,6 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
-
-	"github.com/driftline/driftline/formats/pages"
 )
 
 // A parquetColumn gathers a column from its row groups, which may be read at the same time.
@@ -55,7 +53,7 @@ func makeRoom[S interface {
 	~[]E
 	Values
 }, E any](c *parquetColumn) S {
-	whole := S(pages.Make[E](c.rows))
+	whole := make(S, c.rows)
 	for i, rest := 0, whole; i < len(c.groups); i++ {
 		c.parts[i], rest = rest[:0:c.groups[i].NumRows], rest[c.groups[i].NumRows:]
 	}

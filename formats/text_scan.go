@@ -8,8 +8,6 @@ import (
 	"sort"
 	"strings"
 	"unsafe"
-
-	"github.com/driftline/driftline/formats/pages"
 )
 
 // A textTable reads the rows of a text file in parallel pieces, and never holds the whole file.
@@ -88,7 +86,7 @@ func (t *textTable) scanPieces(pieces []piece, asCells []bool) ([]part, error) {
 		if asCells[i] {
 			t.cells[i] = make(Strings, whole.lines)
 		} else {
-			t.numbers[i] = pages.Make[float64](whole.lines)
+			t.numbers[i] = make(Floats, whole.lines)
 		}
 	}
 	parts := make([]part, len(pieces))

@@ -111,13 +111,13 @@ func WholeNumbers(values formats.Values) (whole formats.Ints, ok bool) {
 }
 
 func (e *Ensemble) checkOrder() error {
-	if row := FirstNonFinite(e.T); row >= 0 {
-		return fmt.Errorf("column t is %v in row %d; every row needs a finite time", e.T[row], row+1)
-	}
 	const remedy = "order the rows by t and then id"
-	for row := endOfRun(e.T, e.ID, 1); row < len(e.T); row = endOfRun(e.T, e.ID, row+1) {
-		before, now := e.T[row-1], e.T[row]
+	for row := 0; row < len(e.T); row = endOfRun(e.T, e.ID, row+1) {
+		before, now := e.T[max(row-1, 0)], e.T[row]
 		switch same := SameTime(before, now); {
+		case nonFinite(now):
+			return fmt.Errorf("column t is %v in row %d; every row needs a finite time", now, row+1)
+		case row == 0:
 		case !same && now < before:
 			return fmt.Errorf("row %d has t = %v after t = %v; %s", row+1, now, before, remedy)
 		case !same || e.ID == nil:
@@ -138,9 +138,10 @@ func endOfRun(times []float64, ids []int64, row int) int {
 	return row
 }
 
+func nonFinite(value float64) bool { return !(math.Abs(value) <= math.MaxFloat64) }
+
 // FirstNonFinite returns the position of the first NaN or infinity, or -1.
 func FirstNonFinite(values []float64) int {
-	nonFinite := func(value float64) bool { return !(math.Abs(value) <= math.MaxFloat64) }
 	if !nonFinite(floats.Sum(values)) { // the sum runs on vectors
 		return -1
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/driftline/driftline/formats/pages"
+	"github.com/driftline/driftline/internal/parallel"
 )
 
 // MostValues bounds the numbers in a table that a stage makes from nothing: 16 GB of them.
@@ -37,15 +38,21 @@ func CheckTimes(times []float64, start float64) error {
 
 // Grid returns the ensemble whose columns hold every path at each of the times in turn. If ids is nil,
 // the paths are numbered from 0.
-func Grid(times []float64, ids []int64, names []string, columns [][]float64) *Ensemble {
+func Grid(pool *parallel.Pool, times []float64, ids []int64, names []string, columns [][]float64) *Ensemble {
+	const block = 1 << 18 // a huge page of each column
 	rows := len(columns[0])
 	e := &Ensemble{T: pages.Make[float64](rows), ID: pages.Make[int64](rows), Names: names, Coordinates: columns}
 	paths := rows / len(times)
-	for k, t := range times {
-		for path := range paths {
-			e.T[k*paths+path], e.ID[k*paths+path] = t, int64(path)
+	pool.Run((rows+block-1)/block, func(_, task int) {
+		k, path := task*block/paths, task*block%paths
+		for row := task * block; row < min((task+1)*block, rows); row++ {
+			if e.T[row], e.ID[row] = times[k], int64(path); ids != nil {
+				e.ID[row] = ids[path]
+			}
+			if path++; path == paths {
+				k, path = k+1, 0
+			}
 		}
-		copy(e.ID[k*paths:], ids)
-	}
+	})
 	return e
 }

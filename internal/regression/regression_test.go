@@ -49,7 +49,7 @@ func brownian(names []string, paths int, times ...float64) *formats.Table {
 			}
 		}
 	}
-	return ensemble.Grid(times, nil, names, columns).Table()
+	return ensemble.Grid(parallel.NewPool(func() int { return 1 }), times, nil, names, columns).Table()
 }
 
 const (

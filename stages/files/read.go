@@ -128,7 +128,7 @@ func arrange(table *formats.Table) (*formats.Table, error) {
 		ids = pathNumbers(values)
 		table.Columns[1].Values = ids
 	}
-	if _, err := ensemble.From(table); err == nil {
+	if _, err := ensemble.FromPrediction(table); err == nil { // each source has checked that its values are finite
 		return table, nil
 	}
 	type place struct {

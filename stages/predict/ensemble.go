@@ -65,7 +65,7 @@ func (p *Predict) ensemble(ctx context.Context, env *stage.Env, table *formats.T
 	} else if err != nil {
 		return nil, err
 	}
-	result := ensemble.Grid(times, ids, state, columns)
+	result := ensemble.Grid(pool, times, ids, state, columns)
 	starts := ensemble.Starts{}
 	for i := 0; from != nil && i < paths; i++ {
 		starts[result.ID[i]] = t0

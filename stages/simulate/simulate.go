@@ -78,7 +78,7 @@ func (s *simulate) Run(ctx context.Context, env *stage.Env) (stage.Outputs, erro
 		columns, velocities, err = flock.Simulate(ctx, pool, equations, start, velocities, s.legs(), progress(dynamics.Steps(s.legs())))
 		if err == nil {
 			names := slices.Concat(s.System.State, flock.VelocityNames(s.System.State))
-			outputs["velocity"] = ensemble.Grid(s.Times, nil, names, slices.Concat(columns, velocities)).Table()
+			outputs["velocity"] = ensemble.Grid(pool, s.Times, nil, names, slices.Concat(columns, velocities)).Table()
 		}
 	case s.System.Diffusion != nil:
 		simulation := dynamics.Simulation{Scheme: dynamics.Scheme{Equations: equations}, Legs: s.legs(), Key: key.Derive("noise"), Progress: progress(s.paths())}
@@ -93,6 +93,6 @@ func (s *simulate) Run(ctx context.Context, env *stage.Env) (stage.Outputs, erro
 	if err != nil {
 		return nil, err
 	}
-	outputs["table"] = ensemble.Grid(s.Times, nil, s.System.State, columns).Table()
+	outputs["table"] = ensemble.Grid(pool, s.Times, nil, s.System.State, columns).Table()
 	return outputs, nil
 }

@@ -3,11 +3,11 @@ package simulate
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/driftline/driftline/formats"
 	"github.com/driftline/driftline/formula"
+	"github.com/driftline/driftline/internal/ensemble"
 	"github.com/driftline/driftline/internal/graph"
 	"github.com/driftline/driftline/internal/parallel"
 	"github.com/driftline/driftline/internal/random"
@@ -43,7 +43,7 @@ func (s *simulate) start(ctx context.Context, pool *parallel.Pool, key random.Ke
 		return nil, nil, err
 	}
 	for i, column := range columns {
-		if path := slices.IndexFunc(column, func(x float64) bool { return math.IsNaN(x - x) }); path >= 0 {
+		if path := ensemble.FirstNonFinite(column); path >= 0 {
 			return nil, nil, stage.Problem{
 				Attribute: []string{"initial", "velocity"}[i/dim], Summary: "A start that is not a finite number",
 				Remedy: fmt.Sprintf("The formula for %s gives %g on path %d. Keep it within its domain.", s.System.State[i%dim], column[path], path),
