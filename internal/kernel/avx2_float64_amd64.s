@@ -15563,8 +15563,6 @@ loop4:
 	VFMADD231PD  c3fe62e42fefa39ef<>+0(SB), Y3, Y7
 	VMULPD       cc000000000000000<>+0(SB), Y6, Y2
 	VMULPD       cc000000000000000<>+0(SB), Y7, Y3
-	VSQRTPD      Y2, Y2
-	VSQRTPD      Y3, Y3
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y4, 64(AX)
 	VMOVUPD      Y3, 32(AX)
@@ -15586,6 +15584,8 @@ loop6:
 	VMOVUPD      32(AX), Y3
 	VMOVUPD      64(AX), Y4
 	VMOVUPD      96(AX), Y5
+	VSQRTPD      Y2, Y2
+	VSQRTPD      Y3, Y3
 	VPSLLQ       $0x3f, Y4, Y6
 	VPSLLQ       $0x3f, Y5, Y7
 	VXORPD       Y0, Y6, Y6
@@ -15846,8 +15846,6 @@ skip5:
 	VFMADD231PD  c3fe62e42fefa39ef<>+0(SB), Y2, Y6
 	VMULPD       cc000000000000000<>+0(SB), Y5, Y1
 	VMULPD       cc000000000000000<>+0(SB), Y6, Y2
-	VSQRTPD      Y1, Y1
-	VSQRTPD      Y2, Y2
 	VMOVUPD      Y1, (DX)
 	VMOVUPD      Y3, 64(DX)
 	VMOVUPD      Y2, 32(DX)
@@ -15856,6 +15854,8 @@ skip5:
 	VMOVUPD      32(DX), Y2
 	VMOVUPD      64(DX), Y3
 	VMOVUPD      96(DX), Y4
+	VSQRTPD      Y1, Y1
+	VSQRTPD      Y2, Y2
 	VPSLLQ       $0x3f, Y3, Y5
 	VPSLLQ       $0x3f, Y4, Y6
 	VXORPD       Y0, Y5, Y5

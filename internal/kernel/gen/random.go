@@ -22,9 +22,9 @@ func (g *generator) randomKernels() {
 		g.fillPairs(func(u, v value) (value, value) {
 			return g.unit(u), v
 		}, func(u, v value) (value, value) {
-			return g.positiveSqrt(g.mul(g.logOfParts(g.decompose(u)), g.number(-2))), v
+			return g.mul(g.logOfParts(g.decompose(u)), g.number(-2)), v
 		}, func(radius, v value) (value, value) {
-			radius = g.mul(radius, g.xor(g.shiftLeft(v, g.bits()-1), scale))
+			radius = g.mul(g.positiveSqrt(radius), g.xor(g.shiftLeft(v, g.bits()-1), scale))
 			angle := g.mulAdd(g.sub(g.mantissa(v), g.number(1.5)), g.number(math.Pi), g.number(math.Pi*g.epsilon()/2))
 			sin, cos := g.sinCos(angle, math.Pi/2)
 			return g.mul(radius, cos), g.mul(radius, sin)
