@@ -52,13 +52,18 @@ type Runner[T kernel.Float] struct {
 	machine engine.Machine[T]
 	noise   *noiseSource[T]
 	batch   engine.Batch[T]
-	clock   kernel.View[T]
+	clock   []T
 	call    kernel.Call[T]
 }
 
 // NewRunner returns a runner for another thread.
 func (r *Rollout[T]) NewRunner() *Runner[T] {
-	return &Runner[T]{Rollout: r, machine: r.program.NewMachine(), noise: r.newNoise(), clock: engine.Rows(make([]T, 2), 1)}
+	view := func() []kernel.View[T] { return []kernel.View[T]{{ColStride: 1}} }
+	clock := make([]T, 2)
+	return &Runner[T]{
+		Rollout: r, machine: r.program.NewMachine(), noise: r.newNoise(), clock: clock,
+		batch: engine.Batch[T]{Inputs: view(), Givens: append(view(), engine.Rows(clock, 1)), Outputs: view(), Seeds: view(), Adjoints: view()},
+	}
 }
 
 // Paths is the memory of one chunk's way through the loop.
@@ -113,7 +118,7 @@ func (r *Runner[T]) Forward(p *Paths[T], params []T, key random.Key, record bool
 		for k := range leg.Count {
 			b := r.at(p, step, leg, k)
 			r.noise.fill(b.Givens[0], key, step, p.Chunk, leg.Step)
-			b.Outputs = append(b.Outputs[:0], p.State(step+1))
+			point(&b.Outputs[0], &p.states, (step+1)*p.dim)
 			r.machine.Forward(b)
 			step++
 		}
@@ -123,33 +128,41 @@ func (r *Runner[T]) Forward(p *Paths[T], params []T, key random.Key, record bool
 // Backward adds to the gradient, and returns the adjoint of the first states. seed returns the derivative
 // of the loss by the states at the end of a leg.
 func (r *Runner[T]) Backward(p *Paths[T], params, gradient []T, seed func(leg int) kernel.View[T]) kernel.View[T] {
-	adjoint, spare := p.adjoints[0], p.adjoints[1]
+	adjoint, spare := &p.adjoints[0], &p.adjoints[1]
 	clear(adjoint.Data)
 	outputs := r.batch.Outputs
 	r.batch.Outputs = nil
 	r.machine.Bind(params, gradient)
 	for l, leg := range slices.Backward(r.legs) {
-		r.call = kernel.Call[T]{Dst: adjoint, A: adjoint, B: seed(l), Rows: r.dim, Cols: p.Samples}
+		r.call = kernel.Call[T]{Dst: *adjoint, A: *adjoint, B: seed(l), Rows: r.dim, Cols: p.Samples}
 		kernel.Best[T]().Add(&r.call)
 		for k := leg.Count - 1; k >= 0; k-- {
 			b := r.at(p, p.ends[l]-leg.Count+k, leg, k)
-			b.Seeds, b.Adjoints = append(b.Seeds[:0], adjoint), append(b.Adjoints[:0], spare)
+			point(&b.Seeds[0], adjoint, 0)
+			point(&b.Adjoints[0], spare, 0)
 			r.machine.Backward(b)
 			adjoint, spare = spare, adjoint
 		}
 	}
 	r.machine.Flush()
 	r.batch.Outputs = outputs
-	return adjoint
+	return *adjoint
 }
 
 // at points the batch at the numbered step, which is step k of the leg.
 func (r *Runner[T]) at(p *Paths[T], step int, leg Leg, k int) *engine.Batch[T] {
-	b, dW := &r.batch, engine.Rows(p.noise.Data[step*p.noiseDim*p.noise.RowStride:], p.noise.RowStride)
-	r.clock.Data[0], r.clock.Data[1] = T(leg.Time(k)), T(leg.Step)
-	b.Samples, b.Inputs, b.Givens = p.Samples, append(b.Inputs[:0], p.State(step)), append(b.Givens[:0], dW, r.clock)
+	b := &r.batch
+	b.Samples, r.clock[0], r.clock[1] = p.Samples, T(leg.Time(k)), T(leg.Step)
+	point(&b.Inputs[0], &p.states, step*p.dim)
+	point(&b.Givens[0], &p.noise, step*p.noiseDim)
 	if b.Tape = nil; p.taped {
 		b.Tape = p.tape[step*r.tapeSize:][:r.tapeSize]
 	}
 	return b
+}
+
+// point makes a view start at a row of a matrix. Assigning a whole view would stall the processor, which
+// shows in a formula's step of 100 ns.
+func point[T kernel.Float](view, matrix *kernel.View[T], row int) {
+	view.Data, view.RowStride = matrix.Data[row*matrix.RowStride:], matrix.RowStride
 }

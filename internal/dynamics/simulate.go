@@ -136,6 +136,7 @@ func (s Simulation) steppers(block int) func() *stepper {
 			x: engine.NewMatrix[float64](dim, block), next: engine.NewMatrix[float64](dim, block), dW: engine.NewMatrix[float64](dW.Width, block),
 			clock: engine.Rows(make([]float64, 2), 1), pulls: engine.NewMatrix[float64](1, block),
 		}
+		st.batch.Givens, st.batch.Outputs = []kernel.View[float64]{st.x, st.dW, st.clock}, []kernel.View[float64]{st.next, st.pulls}
 		st.strongest = kernel.Call[float64]{Dst: engine.Rows(make([]float64, 1), 1), A: st.pulls, Rows: 1}
 		st.plain.Bind(s.Params, nil)
 		st.careful.Bind(s.Params, nil)
@@ -167,13 +168,13 @@ func (e *Equations) pull(x, t *graph.Node) *graph.Node {
 func (st *stepper) step(samples int, t, dt float64) {
 	st.clock.Data[0], st.clock.Data[1] = t, dt
 	b := &st.batch
-	b.Samples, b.Givens, b.Outputs = samples, append(b.Givens[:0], st.x, st.dW, st.clock), append(b.Outputs[:0], st.next, st.pulls)
+	b.Samples, b.Givens[0].Data, b.Outputs[0].Data = samples, st.x.Data, st.next.Data
 	st.plain.Forward(b)
 	st.strongest.Dst.Data[0], st.strongest.Cols = 0, samples
 	if kernel.Best[float64]().RowMax(&st.strongest); st.strongest.Dst.Data[0]*dt > 1 {
 		st.redo(samples, t, dt)
 	}
-	st.x, st.next = st.next, st.x
+	st.x.Data, st.next.Data = st.next.Data, st.x.Data
 }
 
 // redo replaces the steps that overshoot. A path that would need too many small steps, as at a point

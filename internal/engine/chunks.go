@@ -46,8 +46,11 @@ type Partials[T kernel.Float] struct {
 func NewPartials[T kernel.Float](pool *parallel.Pool, tasks, size int) *Partials[T] {
 	const segment = 8192
 	p := &Partials[T]{pool: pool, parts: make([][]T, tasks), calls: make([]kernel.Call[T], (size+segment-1)/segment)}
+	// A processor prefetches tens of kilobytes past a matrix that it walks by rows, and would take a neighbour's
+	// lines from the thread that is adding to them. That cost a tenth of a backward pass across two chiplets.
+	gap := min(size, 1<<15) / kernel.Lanes[T]() * kernel.Lanes[T]()
 	for i := range p.parts {
-		p.parts[i] = kernel.Aligned[T](size)
+		p.parts[i] = kernel.Aligned[T](size + 2*gap)[gap:][:size:size]
 	}
 	add := kernel.Best[T]().Add
 	p.add = func(_, i int) {

@@ -63,7 +63,7 @@ func train[T kernel.Float](ctx context.Context, t Trainer, p *problem, compile e
 	}
 	f.enter(true)
 	last := f.phases[len(f.phases)-1]
-	loop := optimize.Loop{Method: f, Steps: last.first + last.steps, Watched: names, Watch: func() []float64 { return f.read(f.values()) }}
+	loop := optimize.Loop{Method: f, Steps: last.first + last.steps, Watched: names, Watch: f.unknowns}
 	history, err := loop.Run(ctx, t.Host)
 	if errors.Is(err, optimize.ErrDiverged) {
 		err = fmt.Errorf("%w; %.0f%% of the generated paths blow up. Start the unknowns where the system is stable "+
@@ -129,8 +129,8 @@ type fit[T kernel.Float] struct {
 
 	current  int
 	method   optimize.Method
-	values   func() []float64
-	lateLoss float64 // summed over the second half of the phase
+	values   func(first, end int) []float64 // the parameters, of which those from first to end are up to date
+	lateLoss float64                        // summed over the second half of the phase
 	best     []float64
 	bestLoss float64
 	refits   []float64
@@ -168,8 +168,8 @@ func (f *fit[T]) enter(fresh bool) {
 	if start = slices.Clone(start); o.model.Plain {
 		adam := optimize.NewAdam[T](o, start, schedule, [2]float64(o.Betas))
 		adam.Share(o.pool)
-		f.method, f.values = adam, func() []float64 {
-			optimize.Convert(start, adam.Params)
+		f.method, f.values = adam, func(first, end int) []float64 {
+			optimize.Convert(start[first:end], adam.Params[first:end])
 			return start
 		}
 		return
@@ -178,7 +178,13 @@ func (f *fit[T]) enter(fresh bool) {
 	if ph.purpose == explore && f.current > 0 {
 		t.scatter(f.key.Derive("scatter", f.current))
 	}
-	f.method, f.values = t, func() []float64 { return start }
+	f.method, f.values = t, func(int, int) []float64 { return start }
+}
+
+// unknowns returns the present values of the named ones.
+func (f *fit[T]) unknowns() []float64 {
+	raw := f.objective.model.Equations.Raw
+	return f.read(f.values(raw.Offset, raw.Offset+raw.Size()))
 }
 
 // Step implements optimize.Method.
@@ -201,12 +207,12 @@ func (f *fit[T]) Step(step int) (float64, bool, error) {
 	switch {
 	case step < ph.first+ph.steps-1:
 	case ph.purpose == refit:
-		f.refits = append(f.refits, f.read(f.values())...)
+		f.refits = append(f.refits, f.unknowns()...)
 	case ph.purpose == settle && math.IsNaN(loss):
 		err = optimize.ErrDiverged
 	case ph.purpose == settle || f.lateLoss < f.bestLoss:
 		f.bestLoss = f.lateLoss
-		copy(f.best, f.values())
+		copy(f.best, f.values(0, len(f.best)))
 	}
 	return loss, false, err
 }
