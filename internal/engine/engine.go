@@ -10,7 +10,7 @@ import (
 )
 
 // Version is raised whenever a change to the engine or its kernels changes a result.
-const Version = 2
+const Version = 3
 
 // A Function names the ends of a graph. Its parameters are the graph's Param nodes.
 type Function struct {
