@@ -1,7 +1,9 @@
 package flow
 
 import (
+	"errors"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -109,6 +111,33 @@ func TestTheAutoencodersLossIsThePapers(t *testing.T) {
 	}
 	if math.Abs(got/want-1) > 1e-12 {
 		t.Errorf("the loss is %v, want %v", got, want)
+	}
+}
+
+func TestAdamByStripsTakesTheSameSteps(t *testing.T) {
+	pool := parallel.NewPool(func() int { return 2 })
+	defer pool.Close()
+	p := workload{"", 2, 12, 2003, Settings{
+		Transform: &Network{Autoencoder, 2, 0, 5, 0, 3}, Symplectic: &Network{Extended, 2, 0, 3, 0, 2}, ReconstructionWeight: 2,
+	}}.problem(t, pool)
+	newAdam := func() *optimize.Adam[float32] {
+		return optimize.NewAdam(newWideObjective(p, engine.Native[float32]), p.Model.Trained(), optimize.Schedule{Rate: 1e-2}, [2]float64{0.9, 0.999})
+	}
+	whole, byStrips := newAdam(), newAdam()
+	byStrips.Share(pool)
+	for step := range 5 {
+		want, _, _ := whole.Step(step)
+		if got, _, err := byStrips.Step(step); err != nil || got != want || !slices.Equal(byStrips.Params, whole.Params) {
+			t.Fatalf("step %d has the loss %v, want %v, or other weights: %v", step, got, want, err)
+		}
+	}
+	byStrips.Params[len(byStrips.Params)/2] = float32(math.NaN())
+	var err error
+	for step := 0; step < 100 && err == nil; step++ {
+		_, _, err = byStrips.Step(step)
+	}
+	if !errors.Is(err, optimize.ErrDiverged) {
+		t.Errorf("a weight that is NaN gives %v", err)
 	}
 }
 

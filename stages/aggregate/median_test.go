@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -13,6 +14,9 @@ func TestMedianAgreesWithSorting(t *testing.T) {
 		values := make([]float64, rapid.IntRange(1, 300).Draw(t, "length"))
 		for i := range values {
 			values[i] = float64(rapid.IntRange(1, distinct).Draw(t, "value"))
+			if values[i] == 3 {
+				values[i] = math.Inf(1)
+			}
 		}
 		sorted := slices.Sorted(slices.Values(values))
 		if got, want := median(values), (sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2])/2; got != want {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/driftline/driftline/formats"
@@ -14,7 +15,7 @@ import (
 
 // Summarize is the summarize stage.
 var Summarize = stage.Type{
-	Name: "summarize", Version: 1, New: func() stage.Stage { return &summarize{} },
+	Name: "summarize", Version: 2, New: func() stage.Stage { return &summarize{} },
 	Doc: "Gives statistics of groups of rows. Truth values count as 0 and 1, and text is left out. " +
 		"A NaN makes every statistic of its group NaN, so that a failed run cannot improve a result.",
 	Outputs: []stage.Output{{Name: "table", Doc: "The columns of by, count, and COLUMN_mean, _std, _min, _median and _max of the rest.", Summary: true}},
@@ -32,9 +33,9 @@ var statistics = []struct {
 }{
 	{"mean", func(v []float64) float64 { return stat.Mean(v, nil) }},
 	{"std", func(v []float64) float64 { return stat.StdDev(v, nil) }},
-	{"min", slices.Min[[]float64]},
+	{"min", floats.Min},
 	{"median", median},
-	{"max", slices.Max[[]float64]},
+	{"max", floats.Max},
 }
 
 func (s *summarize) Run(ctx context.Context, _ *stage.Env) (stage.Outputs, error) {

@@ -1,4 +1,5 @@
 """Times a density beside SciPy, and reading beside pyarrow. The arguments pick among kde, csv and parquet."""
+import multiprocessing
 import os
 import pathlib
 import statistics
@@ -9,6 +10,7 @@ import time
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.dataset  # read_table would import it while it is timed
 import pyarrow.feather
 import pyarrow.parquet
 import scipy.stats
@@ -37,25 +39,37 @@ def density(folder):
     row("KDE of 1e6 points on 512", ours, "SciPy", theirs, *against(theirs / ours, 100))
 
 
-def reading(folder, name, write, read):
+def convert(source, target):
+    read = pyarrow.csv.read_csv if source.suffix == ".csv" else pyarrow.parquet.read_table
+    return seconds(lambda: pyarrow.feather.write_feather(read(source), target / "a", "uncompressed"))
+
+
+def convert_in_new_process(source, target):
+    """Like ours it starts with no memory, but its start, its imports and its end are not timed."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(convert, (source, target))
+
+
+def reading(folder, name, write):
     """Ours is the whole command. Each run starts with the file in memory and nothing waiting to be written."""
     paths, source, pipeline = 1_000_000, folder / f"data.{name.lower()}", folder / "read.hcl"
     times, ids = np.repeat(np.arange(1, 11) / 10, paths), np.tile(np.arange(paths), 10)
     write(pa.table({"t": times, "id": ids, "x": RNG.standard_normal(len(ids))}), source)
     pipeline.write_text(f'stage "read" "timed" {{ path = "{source.name}" }}\n')
-    time.sleep(2.5)  # a file that was just written is hashed once more
 
     def fresh(work):
         os.sync()
         with tempfile.TemporaryDirectory(dir=folder) as target:
             return work(pathlib.Path(target))
 
-    ours, theirs = medians_in_turn(
-        11,
+    ours, once, again = medians_in_turn(
+        9,
         lambda: fresh(lambda cache: run_stage(pipeline, "timed", cache)[0].seconds),
-        lambda: fresh(lambda target: seconds(lambda: pyarrow.feather.write_feather(read(source), target / "a", "uncompressed"))),
+        lambda: fresh(lambda target: convert_in_new_process(source, target)),
+        lambda: fresh(lambda target: convert(source, target)),
     )
-    row(f"Reading 1e7 rows of {name}", ours, "pyarrow", theirs, *against(theirs / ours, 1))
+    row(f"Reading 1e7 rows of {name}", ours, "pyarrow, in a new process", once, *against(once / ours, 1))
+    row("the same", ours, "pyarrow, again in one process", again, *against(again / ours, 1))
 
 
 def main():
@@ -65,9 +79,9 @@ def main():
         if chosen("kde"):
             density(folder)
         if chosen("csv"):
-            reading(folder, "CSV", pyarrow.csv.write_csv, pyarrow.csv.read_csv)
+            reading(folder, "CSV", pyarrow.csv.write_csv)
         if chosen("parquet"):
-            reading(folder, "Parquet", pyarrow.parquet.write_table, pyarrow.parquet.read_table)
+            reading(folder, "Parquet", pyarrow.parquet.write_table)
 
 
 if __name__ == "__main__":
