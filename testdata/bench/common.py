@@ -35,12 +35,6 @@ def median_of(repeats, figure):
     return statistics.median(figure() for _ in range(repeats))
 
 
-def medians_in_turn(repeats, *figures):
-    """Taking turns shows each side the same moods of a shared machine."""
-    rounds = [[figure() for figure in figures] for _ in range(repeats)]
-    return [statistics.median(column) for column in zip(*rounds)]
-
-
 def run_stage(pipeline, stage, cache, *flags, **environment):
     """Runs a stage again. It returns the whole run's figures, and the stage's entry in the report."""
     run = measure([DRIFTLINE, "run", pipeline, stage, "--force", "--json", "--cache", cache, *flags], **environment)

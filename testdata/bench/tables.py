@@ -14,7 +14,7 @@ import pyarrow.dataset  # read_table would import it while it is timed
 import pyarrow.feather
 import pyarrow.parquet
 import scipy.stats
-from common import against, chosen, header, median_of, medians_in_turn, row, run_stage
+from common import against, chosen, header, median_of, row, run_stage
 
 RNG = np.random.default_rng(0)
 
@@ -62,12 +62,8 @@ def reading(folder, name, write):
         with tempfile.TemporaryDirectory(dir=folder) as target:
             return work(pathlib.Path(target))
 
-    ours, once, again = medians_in_turn(
-        9,
-        lambda: fresh(lambda cache: run_stage(pipeline, "timed", cache)[0].seconds),
-        lambda: fresh(lambda target: convert_in_new_process(source, target)),
-        lambda: fresh(lambda target: convert(source, target)),
-    )
+    ours = median_of(9, lambda: fresh(lambda cache: run_stage(pipeline, "timed", cache)[0].seconds))
+    once, again = (median_of(9, lambda peer=peer: fresh(lambda target: peer(source, target))) for peer in (convert_in_new_process, convert))
     row(f"Reading 1e7 rows of {name}", ours, "pyarrow, in a new process", once, *against(once / ours, 1))
     row("the same", ours, "pyarrow, again in one process", again, *against(again / ours, 1))
 
