@@ -36,7 +36,8 @@ func Suggest(name string, candidates []string) string {
 // SuggestInExpression is Suggest for a name that may have been meant as a subtraction.
 func SuggestInExpression(name string, candidates []string) string {
 	guess := Suggest(name, candidates)
-	if first, _, hyphenated := strings.Cut(name, "-"); hyphenated && (guess == "" || slices.Contains(candidates, first)) {
+	known := func(part string) bool { return slices.Contains(candidates, part) }
+	if parts := strings.Split(name, "-"); len(parts) > 1 && (guess == "" || slices.ContainsFunc(parts, known)) {
 		return fmt.Sprintf(" HCL reads %s as one name; to subtract, write %s.", name, strings.TrimSpace(strings.ReplaceAll(name, "-", " - ")))
 	}
 	return guess

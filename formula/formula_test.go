@@ -96,6 +96,7 @@ func TestMistakesInValues(t *testing.T) {
 		`[for i in range(1000) : i-1]`:       {"i-1: write i - 1"},
 		`[for i in range(1000) : [1][i]]`:    {"[i]: Invalid index"},
 		`sqr(2)`:                             {`sqr: Did you mean "sqrt"?`},
+		`x-pow(2, 3)`:                        {`x-pow: write x - pow`},
 		`range(1e18)`:                        {"range: limit is 1000000"},
 		`range(-1e308, 1e308, 1e-300)`:       {"range: limit is 1000000"},
 		`range(0, 1, 0)`:                     {"0: never lead"},
