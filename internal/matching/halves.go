@@ -65,7 +65,7 @@ func newHalves[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch int, 
 	if plan.axes {
 		directions += dim
 	}
-	return newSeparately(pool, len(data), func(worker, cloud, step int, _ random.Key, sample Sample[T], weight float64) (sum float64) {
+	return newSeparately(pool, len(data), 1, func(worker, cloud, _, step int, _ random.Key, sample Sample[T], weight float64) (sum float64) {
 		s, target, n := scratch(worker), &targets[cloud], sample.Points.Count/2
 		halves := [2]Sample[T]{sample.part(0, n), sample.part(n, n)}
 		weight /= float64(directions)

@@ -6,7 +6,6 @@ import (
 	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/kernel"
 	"github.com/driftline/driftline/internal/optimize"
-	"github.com/driftline/driftline/internal/parallel"
 	"github.com/driftline/driftline/internal/random"
 )
 
@@ -66,39 +65,3 @@ type Loss[T kernel.Float] interface {
 // Fewest is the fewest points that a sample needs to count. Below it, as when nearly all are truncated
 // away, a distance says more about chance than about the model.
 const Fewest = 8
-
-// separately is the Loss of a distance that takes each sample alone and keeps no state.
-type separately[T kernel.Float] struct {
-	pool      *parallel.Pool
-	distances []float64
-	task      func(worker, cloud int)
-	step      int
-	key       random.Key
-	samples   []Sample[T]
-}
-
-// A distance adds weight times its gradient to that of the sample.
-type distance[T kernel.Float] func(worker, cloud, step int, key random.Key, s Sample[T], weight float64) float64
-
-func newSeparately[T kernel.Float](pool *parallel.Pool, clouds int, measure distance[T]) Loss[T] {
-	l := &separately[T]{pool: pool, distances: make([]float64, clouds)}
-	l.task = func(worker, cloud int) {
-		// Standardised data are about 1 from anything that overlaps them, so no overlap must not score 0.
-		l.distances[cloud] = 1
-		if s := l.samples[cloud]; s.Points.Count >= Fewest {
-			l.distances[cloud] = measure(worker, cloud, l.step, l.key.Split(cloud), s, 1/float64(clouds))
-		}
-	}
-	return l
-}
-
-func (l *separately[T]) Compare(step int, key random.Key, draw func(int, bool) []Sample[T]) (mean float64) {
-	l.step, l.key, l.samples = step, key, draw(0, true)
-	l.pool.Run(len(l.distances), l.task)
-	for _, d := range l.distances {
-		mean += d / float64(len(l.distances))
-	}
-	return mean
-}
-
-func (l *separately[T]) Persist(*optimize.State) {}

@@ -58,6 +58,22 @@ func TestDistancesBetweenShiftedNormalLaws(t *testing.T) {
 	}
 }
 
+func TestManyDirectionsGiveTheSlopeOfTheirSum(t *testing.T) {
+	const batch, directions, nudge = 50, 300, 1e-7
+	loss := Sliced(pool, []Cloud[float64]{normal(1, 500, 0, 0)}, batch, directions)
+	at := func(move float64) (value, slope float64) {
+		s := Sample[float64]{Points: normal(2, batch, 0.6, -0.3), Gradient: NewCloud[float64](2, batch)}
+		s.Points.Row(1)[7] += move
+		value = loss.Compare(0, 3, func(int, bool) []Sample[float64] { return []Sample[float64]{s} })
+		return value, s.Gradient.Row(1)[7]
+	}
+	low, _ := at(-nudge)
+	high, _ := at(nudge)
+	if _, got := at(0); math.Abs(got/((high-low)/(2*nudge))-1) > 1e-4 {
+		t.Errorf("the slope is %g, but differences give %g", got, (high-low)/(2*nudge))
+	}
+}
+
 func TestACriticFindsTheDistanceOfAShift(t *testing.T) {
 	critics := Critics{Hidden: []int{16}, Steps: 5, Penalty: 10, Schedule: optimize.Schedule{Rate: 0.01}, Betas: [2]float64{0.5, 0.9}}
 	loss := Adversarial(pool, engine.Native[float64], []Cloud[float64]{normal(1, 10000, 0, 0)}, 256, critics, 2)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/driftline/driftline/internal/engine"
 	"github.com/driftline/driftline/internal/kernel"
 	"github.com/driftline/driftline/internal/parallel"
 	"github.com/driftline/driftline/internal/random"
@@ -23,7 +24,7 @@ func Sliced[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch, directi
 		sorted := make([]quantiles[T], len(data))
 		pool.Run(len(data), func(worker, i int) { sorted[i] = newQuantiles(&scratch(worker).slicer, data[i], []T{1}) })
 		targets := make([][]T, len(data)) // they change only with the number of paths that are seen
-		return newSeparately(pool, len(data), func(worker, cloud, _ int, _ random.Key, sample Sample[T], weight float64) float64 {
+		return newSeparately(pool, len(data), 1, func(worker, cloud, _, _ int, _ random.Key, sample Sample[T], weight float64) float64 {
 			s := scratch(worker)
 			if n := sample.Points.Count; n != len(targets[cloud]) {
 				targets[cloud] = slices.Grow(targets[cloud][:0], batch)[:n]
@@ -32,12 +33,14 @@ func Sliced[T kernel.Float](pool *parallel.Pool, data []Cloud[T], batch, directi
 			return s.match(sample, targets[cloud], sorted[cloud].fan, 1, weight)
 		})
 	}
-	return newSeparately(pool, len(data), func(worker, cloud, _ int, key random.Key, sample Sample[T], weight float64) (sum float64) {
+	const leastFans = 8 // each term picks the batch again
+	terms := engine.Split(directions, kernel.Lanes[T](), leastFans*kernel.Lanes[T]())
+	return newSeparately(pool, len(data), len(terms), func(worker, cloud, term, _ int, key random.Key, sample Sample[T], weight float64) (sum float64) {
 		s := scratch(worker)
 		drawn := s.real.Part(0, sample.Points.Count)
 		random.Uniform(s.picks, key.Split(0), 0, 0)
 		drawn.Pick(data[cloud], s.picks)
-		for first := 0; first < directions; first += s.lanes {
+		for first := terms[term].First; first < terms[term].First+terms[term].Samples; first += s.lanes {
 			random.Normal(s.fan, key.Split(1), uint64(first), 0, 1)
 			normalize(s.fan, s.lanes, directions-first)
 			s.rank(ranking[T]{values: s.target}, drawn, s.fan)

@@ -1,6 +1,6 @@
 """Times Driftline beside JAX and PyTorch on the workloads in ../peers, or on those that the arguments name.
 
-With ISA=avx2, all three leave AVX-512 alone.
+With ISA=avx2, all three leave AVX-512 alone. ROUNDS is how many runs each median is taken of.
 """
 import json
 import os
@@ -9,7 +9,7 @@ import sys
 
 from common import PEERS, against, header, measure, row, seconds_per_step, workloads
 
-ROUNDS = 3
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 AVX2_TARGET = 1.5
 WITHOUT_AVX512 = {
     "GODEBUG": "cpu.avx512f=off", "XLA_FLAGS": "--xla_cpu_max_isa=AVX2", "ATEN_CPU_CAPABILITY": "avx2",
