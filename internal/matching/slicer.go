@@ -42,17 +42,18 @@ func (s *slicer[T]) rank(r ranking[T], c Cloud[T], fan []T) ranking[T] {
 	r.values = r.values[:c.Count*s.lanes]
 	if r.points != nil {
 		r.points = r.points[:len(r.values)]
+	}
+	if s.lanes == 1 {
+		s.single.Sort(r.values, r.points, c.Row(0))
+		return r
+	}
+	if r.points != nil {
 		for i := range c.Count {
 			row := r.points[i*s.lanes:][:s.lanes]
 			for lane := range row {
 				row[lane] = T(i)
 			}
 		}
-	}
-	if s.lanes == 1 {
-		copy(r.values, c.Row(0))
-		s.single.Sort(r.values, r.points)
-		return r
 	}
 	s.call = kernel.Call[T]{
 		Dst: engine.Rows(r.values, s.lanes), A: kernel.View[T]{Data: c.Data, RowStride: 1, ColStride: c.RowStride},
@@ -66,6 +67,12 @@ func (s *slicer[T]) rank(r ranking[T], c Cloud[T], fan []T) ranking[T] {
 // push adds to the gradient the derivative by each ranked projection, which is scale times its residual.
 func (s *slicer[T]) push(gradient Cloud[T], fan, points, residuals []T, scale T) {
 	pulls, stride := s.pulls.Data, s.pulls.RowStride
+	if s.lanes == 1 {
+		for i, point := range points {
+			gradient.Data[int(point)] += fan[0] * (scale * residuals[i])
+		}
+		return
+	}
 	for first := 0; first < len(points); first += s.lanes {
 		row := residuals[first:][:s.lanes]
 		for lane, point := range points[first:][:len(row)] {

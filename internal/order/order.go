@@ -12,21 +12,27 @@ import (
 // A Sorter keeps its buffers between calls. The zero value is ready to use.
 type Sorter[T kernel.Float] struct {
 	codes, spare []uint64 // 32 bits that rise with the key, above the key's position
-	moved        []T
 }
 
-// Sort puts the keys in rising order, and moves the payload, unless nil, with them. Equal keys keep their
-// order. There must be fewer than 2³² keys, all finite.
-//
-// It is a radix sort on each key's place within the range of all, followed by a comparison sort of the
+// Sort puts the keys in rising order into sorted, which is other memory. Positions, unless nil, gets where each came
+// from. Equal keys keep their order. There must be fewer than 2³² keys, all finite.
+func (s *Sorter[T]) Sort(sorted, positions, keys []T) {
+	for i, code := range s.order(keys) {
+		if sorted[i] = keys[uint32(code)]; positions != nil {
+			positions[i] = T(int64(uint32(code)))
+		}
+	}
+}
+
+// order is a radix sort on each key's place within the range of all, followed by a comparison sort of the
 // keys that share a place.
-func (s *Sorter[T]) Sort(keys, payload []T) {
+func (s *Sorter[T]) order(keys []T) []uint64 {
 	n := len(keys)
-	if n < 2 {
-		return
+	if n == 0 {
+		return nil
 	}
 	if len(s.codes) < n {
-		s.codes, s.spare, s.moved = make([]uint64, n), make([]uint64, n), make([]T, n)
+		s.codes, s.spare = make([]uint64, n), make([]uint64, n)
 	}
 	digits := 2
 	if n > 1<<13 {
@@ -69,10 +75,7 @@ func (s *Sorter[T]) Sort(keys, payload []T) {
 		codes, spare = spare, codes
 	}
 	breakTies(codes, keys)
-	s.permute(keys, codes)
-	if payload != nil {
-		s.permute(payload, codes)
-	}
+	return codes
 }
 
 func breakTies[T kernel.Float](codes []uint64, keys []T) {
@@ -88,12 +91,4 @@ func breakTies[T kernel.Float](codes []uint64, keys []T) {
 		}
 		first = end
 	}
-}
-
-func (s *Sorter[T]) permute(values []T, codes []uint64) {
-	moved := s.moved[:len(codes)]
-	for i, code := range codes {
-		moved[i] = values[uint32(code)]
-	}
-	copy(values, moved)
 }

@@ -14,9 +14,9 @@ func check(t interface{ Fatalf(string, ...any) }, s *Sorter[float64], keys []flo
 	for i := range want {
 		want[i] = float64(i)
 	}
-	sorted, got := slices.Clone(keys), slices.Clone(want)
+	sorted, got := make([]float64, len(keys)), make([]float64, len(keys))
 	slices.SortStableFunc(want, func(a, b float64) int { return cmp.Compare(keys[int(a)], keys[int(b)]) })
-	if s.Sort(sorted, got); !slices.Equal(got, want) || !slices.IsSorted(sorted) {
+	if s.Sort(sorted, got, keys); !slices.Equal(got, want) || !slices.IsSorted(sorted) {
 		t.Fatalf("order is %v, want %v", got, want)
 	}
 }
@@ -36,12 +36,11 @@ func TestSortAgreesWithAStableSort(t *testing.T) {
 
 func BenchmarkSort1000(b *testing.B) {
 	var s Sorter[float32]
-	pool, keys, payload := make([]float32, 1<<16), make([]float32, 1000), make([]float32, 1000)
+	pool, sorted, positions := make([]float32, 1<<16), make([]float32, 1000), make([]float32, 1000)
 	for i := range pool {
 		pool[i] = float32(rand.NormFloat64())
 	}
 	for i := 0; b.Loop(); i++ {
-		copy(keys, pool[i%64*1000:])
-		s.Sort(keys, payload)
+		s.Sort(sorted, positions, pool[i%64*1000:][:1000])
 	}
 }

@@ -110,13 +110,8 @@ func (o *objective[T]) Gradient(step int, params []T) (float64, []T) {
 
 // gather packs the paths that a comparison sees, in its units.
 func (o *objective[T]) gather(_, k int) {
-	snapshots, sample, kept := o.comparisons[k].snapshots, &o.samples[k], o.kept[k][:0]
-	first, last := o.seen[snapshots[0]], o.seen[snapshots[len(snapshots)-1]]
-	for path := range first {
-		if first[path] != 0 && last[path] != 0 {
-			kept = append(kept, int32(path))
-		}
-	}
+	snapshots, sample := o.comparisons[k].snapshots, &o.samples[k]
+	kept := seenInBoth(o.kept[k], o.seen[snapshots[0]], o.seen[snapshots[len(snapshots)-1]])
 	o.kept[k], sample.Points.Count, sample.Gradient.Count = kept, len(kept), len(kept)
 	clear(sample.Gradient.Data)
 	clear(sample.Tilt)
@@ -128,6 +123,17 @@ func (o *objective[T]) gather(_, k int) {
 			to[j] = (from[path] - centre) * shrink
 		}
 	}
+}
+
+func seenInBoth[T kernel.Float](room []int32, first, last []T) []int32 {
+	room, last, count := room[:len(first)], last[:len(first)], 0
+	for path := range first {
+		if first[path] != 0 && last[path] != 0 {
+			room[count] = int32(path)
+			count++
+		}
+	}
+	return room[:count]
 }
 
 // scatter is the transpose of gather, for one snapshot and some paths.
